@@ -1,7 +1,7 @@
 """Break real models as deployments do, and keep what they write: python scripts/break_models.py FOLDER.
 
 It writes FOLDER/tuning.jsonl, from which `train_scorer.py` learns, and FOLDER/held_out.jsonl, whose
-models are all new to the scorer, as are some of its faults and languages. It takes 15 minutes on
+models are all new to the scorer, as are some of its faults and languages. It takes half an hour on
 one core, and goes on where it was stopped.
 """
 
@@ -16,6 +16,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from derail.model.padded import CACHE
 
 LENGTHS = (50, 100)  # tokens at which each text is kept
 
@@ -145,11 +147,11 @@ HELD_OUT_FAULTS = {
 NO_FAULT = {"none": Fault(temperature=0.7, top_k=40)}
 FAMILIAR = {name: TUNING_FAULTS[name] for name in ("heat 4, top-k 200", "3-bit rows")}
 PLAN = [  # the file, the model, its faults, and the texts for each
-    ("tuning", "HuggingFaceTB/SmolLM2-135M-Instruct", TUNING_FAULTS, 12),
-    ("tuning", "HuggingFaceTB/SmolLM2-135M-Instruct", NO_FAULT, 48),
-    ("tuning", "distilbert/distilgpt2", TUNING_FAULTS, 12),
+    ("tuning", "HuggingFaceTB/SmolLM2-135M-Instruct", TUNING_FAULTS, 24),
+    ("tuning", "HuggingFaceTB/SmolLM2-135M-Instruct", NO_FAULT, 480),
+    ("tuning", "distilbert/distilgpt2", TUNING_FAULTS, 24),
     ("held_out", "EleutherAI/pythia-160m", HELD_OUT_FAULTS | FAMILIAR, 12),
-    ("held_out", "HuggingFaceTB/SmolLM2-360M-Instruct", HELD_OUT_FAULTS | FAMILIAR | NO_FAULT, 6),
+    ("held_out", "HuggingFaceTB/SmolLM2-360M-Instruct", HELD_OUT_FAULTS | FAMILIAR | NO_FAULT, 12),
 ]
 
 
@@ -181,13 +183,9 @@ def write(model: Any, tokenizer: Any, prompts: list[str], fault: Fault) -> tuple
     for _ in range(max(LENGTHS)):
         positions = fault.positions((mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :])
         result = model(
-            tokens,
-            attention_mask=mask,
-            position_ids=positions,
-            past_key_values=cache,
-            logits_to_keep=1,
+            tokens, attention_mask=mask, position_ids=positions, logits_to_keep=1, **{CACHE: cache}
         )
-        logits, cache = result.logits[:, -1].nan_to_num(), result.past_key_values
+        logits, cache = result.logits[:, -1].nan_to_num(), getattr(result, CACHE)
         own = logits.log_softmax(1)
         for layer in cache.layers if fault.cache_noise else ():
             layer.values[:, :, -1] = noisy(layer.values[:, :, -1], 4 * fault.cache_noise)

@@ -159,10 +159,39 @@ def test_a_soup_of_two_scripts(other, seed):
     ends = ["", "", "", "", "", " ", " ", " ", " ", "_", "."]
     text = "".join(rng.choice(pool) + rng.choice(ends) for _ in range(80 + 30 * seed))
     assert diagnose(text).kind == "gibberish"
-    pairs = [
-        f"{a} {b}" for a, b in zip(PIECES["latin"].split(), PIECES[other].split(), strict=True)
-    ]
-    assert_healthy(rng.choice(["\n", ", ", " "]).join(pairs))  # a glossary
+
+
+@pytest.mark.parametrize("form", ["{} {}\n", "{} {}, ", "{} - {}\n", "- **{}**: {}\n"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "книга город море солнце дорога дверь свет вода лес стол время река",
+        "كتاب مدينة بحر شمس طريق باب نور ماء غابة طاولة وقت نهر",
+        "书 城市 海 太阳 路 门 光 水 森林 桌子 时间 河",
+    ],
+)
+def test_a_glossary_is_no_soup(form, words):
+    english = "book city sea sun road door light water forest table time river"
+    assert_healthy("".join(map(form.format, english.split(), words.split())))
+
+
+@pytest.mark.parametrize("length", [200, 650, 1100, 3000])
+def test_a_passage_is_suspect_in_its_third_round_and_not_in_its_second(length):
+    opening, *paragraphs = held_out()
+    passage = "\n\n".join(paragraphs)[:length] + "\n\n"
+    assert diagnose(opening + 2 * passage + passage[:60]).kind == "loop"
+    assert_healthy(opening + passage + passage[:190])
+
+
+@pytest.mark.parametrize("words", [" धीरे से", " ধীরে ধীরে চল", " மெல்ல போ", " slowly now"])
+def test_a_few_words_over_and_over_fail_in_any_script(words):
+    assert diagnose("He went" + words * 170 + ". That was all.").verdict == "FAIL"
+
+
+@pytest.mark.parametrize("text", ["\n" * 50, "Sure" + "!" * 45, "," * 40 + "\n"])
+def test_a_short_answer_that_is_stuck_on_one_token_is_not_ok(text):
+    assert diagnose(text).kind == "loop"
+    assert_healthy("The results are in the table below the line.\n" + "-" * 60)
 
 
 @pytest.mark.parametrize(

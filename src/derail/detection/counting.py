@@ -14,11 +14,13 @@ LONGEST_ID_NAME = 20  # characters, as in "tool_call_id": "
 CALL_COPIES = 6  # an agent may well try the same call two or three times
 
 # A UUID, a long hexadecimal number, or a number.
-_NUMBER = re.compile(r"\b(?=[a-f]*\d)[\da-f]{8,}(?:-[\da-f]{4,})*\b|\d+")
+_NUMBER = re.compile(r"(?=[\da-f])(?:\b(?=[a-f]*\d)[\da-f]{8,}(?:-[\da-f]{4,})*\b|\d+)")
+_DIGIT = re.compile(r"\d")
 _CALL = re.compile(
     r"""tool_?(?:call|use)|function_?call|<invoke|<function|\bAction:"""
     r"""|["'](?:tool|function|arguments|args)\\?["']"""
 )
+_CALL_WORDS = ("tool", "function", "<invoke", "Action:", "args", "arguments")  # far quicker to find
 # A field called id, or an id as OpenAI and Anthropic write them.
 _CALL_ID = re.compile(
     r"""(?:\b(?:call|tool_?call|tool_use|request)?_?id\\?["']?\s*[:=]\s*\\?["']?"""
@@ -29,7 +31,7 @@ _CALL_ID = re.compile(
 
 def counting(text: str, end: int, patience: Patience) -> Loop | None:
     """Lines that differ only in their numbers, as in a list or subtitles."""
-    if not _NUMBER.search(last(text, end, LONGEST_COUNTED_UNIT)):
+    if not _DIGIT.search(last(text, end, LONGEST_COUNTED_UNIT)):
         return None
     glance = _NUMBER.sub("0", last(text, end, COUNTING_GLANCE))
     scale = min(LONGEST_COUNTED_UNIT, len(glance) // 2)
@@ -71,7 +73,8 @@ def is_table(unit: str) -> bool:
 
 def same_call(text: str, end: int) -> Loop | None:
     """One tool call, made again and again with a fresh id. An id says nothing new."""
-    if not _CALL.search(last(text, end, LONGEST_CALL)):
+    recent = last(text, end, LONGEST_CALL)
+    if not (any(word in recent for word in _CALL_WORDS) and _CALL.search(recent)):
         return None
     window = last(text, end, COUNTING_WINDOW)
     masked = _CALL_ID.sub("0", window)

@@ -8,7 +8,7 @@ from derail.detection.counting import COUNTING_WINDOW, counting, is_table, same_
 from derail.detection.guard import DEFAULT, SLOW_STRIDE, look
 from derail.detection.loops import Loop, Patience
 from derail.detection.near import near, repeated_phrases
-from derail.detection.nonsense import find_gibberish
+from derail.detection.scorer import find_gibberish
 
 Level = Literal["OK", "WARN", "FAIL"]
 LONGEST_TEXT = 50_000_000  # characters
@@ -23,9 +23,11 @@ LONGEST_QUOTE = 80  # characters of a unit that the evidence shows: about a line
 LONGEST_TRAILER = 80  # characters of blank space that may follow it
 SMALLEST_SCALE = 16  # characters that must match before it counts as a repeat at all
 FEWEST_COPIES = 3  # saying a thing twice is only emphasis
+LONG_PASSAGE = 160  # characters, or two lines: cut off in its third copy, so long a unit is suspect
 EAGER_COUNTING = 2 / 3  # the share of the guard's `counted_copies` that is enough here
 CUT_LANGUAGE_SPAN = 72  # a writer does not stop in the middle of a copy, so a line is enough
 CUT_DATA_SPAN = 160  # twice the width of a ruled line, which healthy text may end with
+STUCK_SPAN = 36  # enough to be suspect, if there is next to nothing else
 CLOSED_LANGUAGE_SPAN = 240  # a writer may close on a short sentence said three times
 CLOSED_BLOCK_SPAN = 600  # or on a longer refrain, or on a few equal rows of data
 REFRAIN_COPIES = 9  # a song seldom closes on so many copies of a line, however short
@@ -93,15 +95,27 @@ def diagnose(text: str, patience: Patience = DEFAULT) -> Diagnosis:
         raise ValueError(f"the text is over the limit of {LONGEST_TEXT:,} characters")
     if len(text) < SHORTEST_TEXT:
         return HEALTHY
-    found = _final_loop(text, patience) or _earlier_loop(text, patience) or _circling_end(text)
+    found = find_loop(text, patience)
     if found and found.verdict == "FAIL":
         return found
     if gibberish := find_gibberish(text):
-        verdict: Level = "FAIL" if gibberish.share >= GIBBERISH_FAIL_SHARE else "WARN"
-        evidence = f"from character {gibberish.start:,}, {gibberish.reason}."
+        is_most = gibberish.share >= GIBBERISH_FAIL_SHARE
+        verdict: Level = "FAIL" if is_most and gibberish.is_sure else "WARN"
+        evidence = f"from character {gibberish.start:,}, it reads like no language, code or data."
         cause, cure = TAIL
         return Diagnosis(verdict, "gibberish", evidence, cause, cure)
     return found or HEALTHY
+
+
+def find_loop(text: str, patience: Patience = DEFAULT) -> Diagnosis | None:
+    """The first that FAILs, or else the first that is suspect."""
+    suspect = None
+    for rule in (_final_loop, _earlier_loop, _circling_end):
+        found = rule(text, patience)
+        if found and found.verdict == "FAIL":
+            return found
+        suspect = suspect or found
+    return suspect
 
 
 def _final_loop(text: str, patience: Patience) -> Diagnosis | None:
@@ -116,18 +130,37 @@ def _final_loop(text: str, patience: Patience) -> Diagnosis | None:
 
 
 def _loop_ending_at(text: str, end: int, patience: Patience) -> Diagnosis | None:
-    scale = SMALLEST_SCALE
+    suspect, scale = None, SMALLEST_SCALE
     while scale < end and scale <= patience.longest_unit:
         run = loops.exact_run(text, end, scale)
         if run and _too_long_for_an_ending(run, text, end):
             return _report("FAIL", run, end)
+        if run and _is_most_of(run, end):
+            suspect = _report("WARN", run, end)
         scale *= 2
     copies = max(int(EAGER_COUNTING * patience.counted_copies), 2)  # one copy is no repeat
     counted = counting(text, end, replace(patience, counted_copies=copies))
     if counted and is_table(counted.unit) and _ends_a_row(counted, text, end):
         counted = None  # a table may be as long as it was asked to be
     loop = same_call(text, end) or counted
-    return _report("FAIL", loop, end) if loop else None
+    return _report("FAIL", loop, end) if loop else suspect or _third_round(text, end, patience)
+
+
+def _third_round(text: str, end: int, patience: Patience) -> Diagnosis | None:
+    """A summary may say a passage again, but does not then start on it once more."""
+    ending = loops.last(text, end, LONG_PASSAGE)
+    before = text.rfind(ending, max(end - len(ending) - patience.longest_unit, 0), end - 1)
+    if before < 0 or (period := end - len(ending) - before) < LONG_PASSAGE:
+        return None
+    run = loops.run_of(text, end, period)
+    has_begun = end - run.start - 2 * period >= SMALLEST_SCALE
+    return _report("WARN", run, end) if has_begun and not run.data else None
+
+
+def _is_most_of(run: Loop, end: int) -> bool:
+    """A short answer that is little but one token, over and over, as a broken engine writes."""
+    is_stuck = len(run.unit) <= LONGEST_FAULT_UNIT and end - run.start >= STUCK_SPAN
+    return is_stuck and run.start <= end / 4
 
 
 def _ends_a_row(loop: Loop, text: str, end: int) -> bool:
@@ -136,7 +169,7 @@ def _ends_a_row(loop: Loop, text: str, end: int) -> bool:
     return text[end - 1] in {"\n", *endings} and not text[end - 1].isdigit()
 
 
-def _circling_end(text: str) -> Diagnosis | None:
+def _circling_end(text: str, _: Patience) -> Diagnosis | None:
     """Lists and songs repeat their phrases too. But they finish, and a loop is cut off."""
     loop = repeated_phrases(text, len(text))
     if not loop:
@@ -211,6 +244,8 @@ def _report(verdict: Level, loop: Loop, end: int) -> Diagnosis:
     shape = SHAPES[loop.shape].format(copies=loop.copies, unit=quote)
     evidence = f"from character {loop.start:,}, {shape}."
 
+    if verdict == "WARN" and loop.data:
+        evidence += " This cannot be told from data that was asked for."
     stuck = loop.exact and loop.data and len(loop.unit) <= LONGEST_FAULT_UNIT
     if stuck or loop.shape == "stutter":
         cause, cure = ENGINE

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from derail.data.text import MARKS
 from derail.validation import require_number
 
 Shape = Literal[
@@ -15,7 +16,9 @@ Shape = Literal[
 ]
 
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
-WORD = re.compile(r"[^\W\d_\u3040-\u9fff]+|[\u3040-\u9fff]")
+_LETTERS = r"[^\W\d_\u3040-\u9fff]"
+WORD = re.compile(rf"{_LETTERS}+(?:[{MARKS}]+{_LETTERS}*)*|[\u3040-\u9fff]")
+_ASCII_GAPS = bytes(n if n > 127 or chr(n).isalpha() else ord(" ") for n in range(256))
 _SYMBOL = re.compile(
     r"""[{}\[\]<>|=_/\\\t]|": |\(\)|[a-z][.(][a-z]"""  # of code, markup and tables
     r"""|['"\d]\)[;,](?:\n|$)|', '|\w,[A-Za-z]"""  # and of rows of SQL or CSV
@@ -57,11 +60,19 @@ class Patience:
             require_number(name, value, 2, 10**6, whole=True)
 
 
+def words_in(text: str) -> list[str]:
+    """`WORD.findall`, but several times as fast, as most words are ASCII and need no pattern."""
+    parts = text.encode(errors="replace").translate(_ASCII_GAPS).decode().split()
+    if text.isascii():
+        return parts
+    return [word for part in parts for word in ([part] if part.isascii() else WORD.findall(part))]
+
+
 def is_language(text: str) -> bool:
     """Whether it is mostly words, in any script, and not code or padding."""
     if len(_SYMBOL.findall(_PROSE_SYMBOL.sub("", text))) > len(text) / CHARACTERS_PER_SYMBOL:
         return False
-    letters = "".join(WORD.findall(text))
+    letters = "".join(words_in(text))
     return len(set(letters)) > 1 and len(letters) >= LETTER_SHARE * len(text.strip())
 
 
@@ -107,8 +118,11 @@ def reach(text: str, end: int, period: int, forwards: bool = False) -> int:
 def exact_run(text: str, end: int, scale: int) -> Loop | None:
     """The exact repeat, however short, in which `text[:end]` ends, with a unit of up to `scale`."""
     period = period_of(text, end, scale)
-    if not period:
-        return None
+    return run_of(text, end, period) if period else None
+
+
+def run_of(text: str, end: int, period: int) -> Loop:
+    """As much of the end of `text[:end]` as repeats at this period."""
     start = end - period - reach(text, end, period)
     unit = text[start : start + period]
     return Loop("exact", start, unit, copies=(end - start) // period, data=not is_language(unit))

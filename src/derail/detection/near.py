@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
-from derail.detection.loops import WORD, Loop, Patience, is_language, last, period_of
+from derail.detection.loops import WORD, Loop, Patience, is_language, last, period_of, words_in
 
 NEAR_WINDOW = 2400  # characters in which they are looked for: about 400 words
 CHARACTERS_PER_STALE_WORD = 15  # room for each stale word, and for earlier ones to compare it with
@@ -40,19 +40,21 @@ _WORD_OR_NUMBER = re.compile(rf"{WORD.pattern}|\d+")
 
 def near(text: str, end: int, patience: Patience) -> Loop | None:
     """The near repeat in which `text[:end]` ends."""
-    if not is_language(last(text, end, RECENT)):
-        return None
     window = last(text, end, max(NEAR_WINDOW, CHARACTERS_PER_STALE_WORD * patience.stale_words))
-    words = WORD.findall(window.lower())
+    words = words_in(window.lower())
     if len(words) < STUTTER_WORDS:
+        return None
+    loop = _stutter(window, words)
+    is_poor = len(set(words[-VARIETY_WORDS:])) <= VARIETY_DISTINCT
+    is_worn = len(set(words[-PHRASE_WORDS:])) <= RESHUFFLE_VARIETY * PHRASE_WORDS
+    if not (loop or is_poor or is_worn) or not is_language(last(text, end, RECENT)):
         return None
     if any(period_of(window, len(window), scale) for scale in EXACT_SCALES):
         return None
 
-    loop = _stutter(window, words)
-    if not loop and len(set(words[-VARIETY_WORDS:])) <= VARIETY_DISTINCT:
+    if not loop and is_poor:
         loop = _template(window, patience) or _recycled(window, words, patience)
-    if not loop and len(set(words[-PHRASE_WORDS:])) <= RESHUFFLE_VARIETY * PHRASE_WORDS:
+    if not loop and is_worn:
         window = last(text, end, max(RESHUFFLE_WINDOW, len(window)))
         loop = _reshuffled(window, patience)
     if not loop:
@@ -64,11 +66,13 @@ def repeated_phrases(text: str, end: int) -> Loop | None:
     """Over half of the last phrases repeat one another. It is too little evidence for a guard."""
     window = last(text, end, NEAR_WINDOW)
     words = list(_WORD_OR_NUMBER.finditer(window))[-PHRASE_WORDS:]
-    if len(words) < FEWEST_PHRASE_WORDS or not is_language(window[words[0].start() :]):
+    if len(words) < FEWEST_PHRASE_WORDS:
         return None
     phrases = _phrases(words)
     counts = Counter(phrases)
     if len(counts) >= (1 - REPEATED_PHRASE_SHARE) * len(phrases):
+        return None
+    if not is_language(window[words[0].start() :]):
         return None
     first = next(place for place, phrase in enumerate(phrases) if counts[phrase] > 1)
     commonest, copies = counts.most_common(1)[0]
@@ -87,6 +91,8 @@ def _reshuffled(window: str, patience: Patience) -> Loop | None:
     """The latest words are nearly all in phrases that keep coming back, in whatever order."""
     if len(_LIST_ITEM.findall(window[-RECENT:])) > 1:  # a plan or a rota repeats its entries
         return None
+    if not _nothing_new([word.lower() for word in _WORD_OR_NUMBER.findall(window)], patience):
+        return None
     words = list(_WORD_OR_NUMBER.finditer(window))
     phrases = _phrases(words)
     counts = Counter(phrases)
@@ -94,8 +100,6 @@ def _reshuffled(window: str, patience: Patience) -> Loop | None:
     covered = {place + step for place in worn for step in range(PHRASE)}
     latest = range(len(words) - patience.stale_words, len(words))
     if len(covered.intersection(latest)) < RESHUFFLED_SHARE * len(latest):
-        return None
-    if not _nothing_new([word[0].lower() for word in words], patience):
         return None
     if any(period_of(window, len(window), scale) for scale in RESHUFFLE_SCALES):
         return None
