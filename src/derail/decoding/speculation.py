@@ -37,11 +37,16 @@ class DraftingBatch(Batch):
             rows = [row for row in rows if as_drafted(self.running[row])]
             for row in rows:
                 accepted[row] += 1
-        self.lm.rewind(self.cache, [width - 1 - count for count in accepted])
+        padding = [width - 1 - len(guesses) for guesses in drafts]
+        self.forget([len(g) - count for g, count in zip(drafts, accepted, strict=True)], padding)
 
         for request, guesses, count in zip(self.running, drafts, accepted, strict=True):
             if count < min(WORTH_A_PASS, len(guesses)):  # as in a list whose lines start alike
                 request.shortest_repeat = min(request.shortest_repeat + CAUTION, LONGEST_REPEAT)
+
+    def forget(self, rejected: list[int], padding: list[int]) -> None:
+        """The cache has read tokens that are not in the text, and must lose every trace of them."""
+        self.lm.rewind(self.cache, [a + b for a, b in zip(rejected, padding, strict=True)])
 
     def drafts(self) -> list[list[int]]:
         """One for each request, cut to a length that most of them reach. Or none at all."""

@@ -35,6 +35,15 @@ def attention(lm: LanguageModel[Any], ids: list[int]) -> Tensor:
     return torch.stack(patterns)
 
 
+def induction_scores(lm: LanguageModel[Any], seed: int = 0, trials: int = 32) -> Tensor:
+    """(layers, heads): in random tokens that are said again, the weight on what came next before."""
+    generator, weights = torch.Generator().manual_seed(seed), []
+    for _ in range(trials):
+        ids = torch.randperm(lm.vocab_size, generator=generator)[:20].tolist()
+        weights.append(attention(lm, ids + ids[:10])[:, :, -1, 10])
+    return torch.stack(weights).mean(dim=0)
+
+
 @contextmanager
 def switched_off(lm: LanguageModel[Any], heads: Iterable[Head]) -> Iterator[None]:
     """Inside this block, the output of these heads is zero."""
