@@ -1,9 +1,11 @@
-"""Make the zip that sets up a Gradescope autograder: python scripts/make_autograder.py NN FILE.
+"""Make the zip that sets up a Gradescope autograder: python scripts/make_autograder.py NN FILE [KEY].
 
 In place of the lab's number NN, give an assignment file to have the autograder follow it.
+A challenge's cases are made from KEY, or else from a new key, which is key.txt in the zip.
 """
 
 import io
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -31,12 +33,13 @@ def assignment_files(path: Path) -> dict[str, bytes]:
     return {f"{path.stem}.toml": public(settings).encode()} | modules
 
 
-def main(lab: str, target: str) -> None:
+def main(lab: str, target: str, key: str = "") -> None:
     if lab.lower().endswith(".toml") or Path(lab).is_file():
         assigned = assignment_files(Path(lab))
         settings = {f"assignment/{name}": content for name, content in assigned.items()}
     else:
         settings = {"lab.txt": find_lab(lab).number.encode()}
+    settings["key.txt"] = (key or secrets.token_hex(16)).encode()
     with tempfile.TemporaryDirectory() as scratch:
         build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", scratch]
         if subprocess.call(build, cwd=ROOT):
@@ -58,6 +61,6 @@ def main(lab: str, target: str) -> None:
 
 if __name__ == "__main__":
     try:
-        main(*sys.argv[1:]) if len(sys.argv) == 3 else sys.exit(__doc__)
+        main(*sys.argv[1:]) if len(sys.argv) in (3, 4) else sys.exit(__doc__)
     except (ValueError, OSError) as error:
         sys.exit(str(error))

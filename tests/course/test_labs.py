@@ -9,7 +9,7 @@ from derail.course import handouts
 from derail.course.answers import MARKER
 from derail.course.cells import read_notebook
 from derail.course.folder import course_files
-from derail.course.syllabus import LABS
+from derail.course.syllabus import COURSEWORK, LABS
 from derail.grading.collecting.hand_in import labs_in
 
 each_lab = pytest.mark.parametrize("lab", LABS, ids=lambda lab: lab.name)
@@ -45,7 +45,7 @@ def test_the_handout_agrees_with_the_syllabus_and_gives_nothing_away(lab):
 def test_only_a_lab_is_taken_for_that_lab():
     notebooks = [read_notebook(file.read_bytes()) for file in course_files()]
     found = [lab.name for notebook in notebooks for lab in labs_in("", notebook)]
-    assert found == [*(lab.name for lab in LABS), "project"]
+    assert found == sorted(lab.name for lab in COURSEWORK)
 
 
 def test_a_borrowed_function_does_not_make_it_another_lab(notebook):

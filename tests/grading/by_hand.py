@@ -5,9 +5,9 @@ import io
 import json
 
 from derail.course.cells import read_notebook
-from derail.course.checking import CheckResult
 from derail.course.log import Log, Record
 from derail.course.syllabus import LABS, Lab
+from derail.exercises import CheckResult
 from derail.grading.marking.marks import Marks
 from derail.grading.reporting import reports
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from derail.course.checking import CheckResult
 from derail.course.log import read_log
 from derail.course.notebook import predict
 from derail.course.syllabus import LABS, PROJECT
+from derail.exercises import CheckResult
 from derail.grading.collecting.hand_in import collect
 from derail.grading.collecting.owners import find_owners
 from derail.grading.marking.marks import NO_LOG, mark_student

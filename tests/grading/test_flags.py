@@ -1,9 +1,9 @@
 import pytest
 
 from derail.course.cells import Notebook
-from derail.course.checking import CheckResult
 from derail.course.log import Log, Record
 from derail.course.syllabus import LABS
+from derail.exercises import CheckResult
 from derail.grading.marking.flags import add_flags
 from derail.grading.marking.marks import Marks
 from derail.grading.marking.rubrics import model_answers

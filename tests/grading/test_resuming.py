@@ -10,9 +10,8 @@ from threading import Event
 import psutil
 import pytest
 
-from derail.course.checking import CheckResult
 from derail.course.syllabus import LABS
-from derail.exercises import Exercise
+from derail.exercises import CheckResult, Exercise
 from derail.grading.running import resuming
 from derail.grading.running.findings import Findings
 from derail.grading.running.kernel import Limits

@@ -27,9 +27,7 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(run=log)
 
     parser = commands.add_parser("submit", help="check a lab and make the zip to hand in")
-    parser.add_argument(
-        "lab", help="its number, such as 00, or project, or the path of its notebook"
-    )
+    parser.add_argument("lab", help="such as 00, sampler or project, or the path of its notebook")
     parser.add_argument("--name", help="your name, for the zip's name (default: your login)")
     parser.add_argument(
         "--assignment", type=Path, metavar="FILE", help="default: one beside the notebook"

@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,11 @@ def add_commands(commands: Any) -> None:
         default=[],
         metavar="FILE",
         help="your own, in TOML",
+    )
+    parser.add_argument(
+        "--key",
+        metavar="TEXT",
+        help="makes a challenge's cases (default: one kept with the reports)",
     )
     parser.add_argument("--out", type=Path, help="for the reports (default: beside the CSV)")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 4))
@@ -92,6 +98,7 @@ def grade(args: Namespace) -> None:
     from derail.grading.collecting.hand_in import collect
     from derail.grading.grade import labs_to_mark, mark_class
     from derail.grading.reporting import reports
+    from derail.grading.reporting.leaderboard import kept_key
     from derail.grading.running.confinement import require_hidden
     from derail.grading.running.kernel import Limits
 
@@ -102,6 +109,9 @@ def grade(args: Namespace) -> None:
     if not args.unconfined and any(lab.exercises for lab in labs):
         require_hidden([args.folder, args.csv, out, *args.assignment])
     reports.prepare(args.csv, out, labs, [hand_in.student for hand_in in hand_ins])
+    if any(lab.is_challenge for lab in labs):
+        key = kept_key(out, args.key)
+        labs = [replace(lab, case_key=key) if lab.is_challenge else lab for lab in labs]
     limits = Limits(args.seconds, args.megabytes, confined=not args.unconfined)
     everyone = mark_class(hand_ins, labs, limits, args.jobs, out)
     news = reports.write_reports(args.csv, out, labs, everyone)

@@ -15,6 +15,7 @@ from itertools import takewhile
 
 from derail.course.cells import Cell, Notebook
 from derail.course.folder import course_files, retired_cells, shipped_cells
+from derail.course.syllabus import number_of
 
 MARKER = re.compile(r"[*_]*Your (?:answer|explanation) ?\(([^\s()]+)\)[:*_]*", re.IGNORECASE)
 PLACEHOLDER = "*Double-click here, and replace this line with your own words.*"
@@ -84,9 +85,9 @@ def _handed_out(notebook: Notebook) -> Iterator[bool]:
 
 @cache
 def _first_lines(group: str) -> Counter[str]:
-    """Of the cells of the notebook whose keys start so: 00, lab00 or project."""
+    """Of the cells of the notebook whose keys start so: 00, lab00, sampler or project."""
     for file in course_files():
-        number = file.stem.partition("_")[0]
+        number = number_of(file.stem)
         if group == (f"lab{number}" if file.parent.name == "labs" and number.isdigit() else number):
             now, lost = shipped_cells(file), retired_cells(file)
             return Counter(map(_first_line, now)) | Counter(map(_first_line, lost))

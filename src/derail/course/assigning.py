@@ -107,11 +107,12 @@ def _summary(lab: Lab) -> RawCell:
 def _with_points(cell: RawCell, lab: Lab) -> RawCell:
     """One of the handout's cells, saying what it is now worth."""
     points = {exercise.name: exercise.points for exercise in lab.exercises}
+    points |= {question: lab.worth(question) for question in lab.written}
 
     def restate(match: re.Match[str]) -> str:
         optional = ": if you skip it, run its cell as it is, and Derail's own version is used"
         worth = points.get(match[2], 0)
-        return match[1] + _in_words(worth) + ("" if worth else optional)
+        return match[1] + _in_words(worth) + ("" if worth or lab.is_challenge else optional)
 
     text = STATED_POINTS.sub(restate, "".join(cell["source"]))
     if marker := MARKER.search(text):
@@ -130,7 +131,7 @@ def _criteria(lab: Lab, question: str) -> str:
 
 def _added(lab: Lab, settings: Settings) -> Iterator[RawCell]:
     for exercise in lab.exercises:
-        if exercise.name in settings["exercises"]:
+        if isinstance(exercise, Exercise) and exercise.name in settings["exercises"]:
             yield from _exercise(exercise)
     for name in lab.predictions:
         if name in settings["predictions"]:

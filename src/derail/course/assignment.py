@@ -8,7 +8,7 @@ from pathlib import Path
 from derail.course.assignment_file import ITEMS, LARGEST_FILE, Settings, read_settings
 from derail.course.folder import course_folder
 from derail.course.own_exercises import own_exercise
-from derail.course.syllabus import LABS, Lab, find_lab
+from derail.course.syllabus import COURSEWORK, LABS, Lab, find_lab
 from derail.encoding import decode_text
 from derail.exercises import Exercise
 
@@ -48,7 +48,7 @@ def _adapt(settings: Settings, folder: Path) -> Lab:
         exercises=tuple(exercise for exercise in exercises if exercise.points),
         predictions=tuple(name for name in predictions if points.get(name) != 0),
         written=tuple(name for name in written if points.get(name) != 0),
-        points=points,
+        points={**lab.points, **points},
         wording=each("question"),
         criteria=each("criteria"),
         rubrics=each("rubric"),
@@ -58,7 +58,7 @@ def _adapt(settings: Settings, folder: Path) -> Lab:
 
 def _require_new_names(lab: Lab, settings: Settings) -> None:
     """Only a written question may be one of the lab's own: to give it another rubric."""
-    taken = {exercise.name for any_lab in LABS for exercise in any_lab.exercises}
+    taken = {exercise.name for any_lab in COURSEWORK for exercise in any_lab.exercises}
     taken |= {*lab.predictions, *lab.written, "student", "notes", "id", "late"}  # and the CSV's own
     for kind in ITEMS:
         for name, item in settings[kind].items():
@@ -97,7 +97,9 @@ def _sets(path: Path, lab: Lab) -> bool:
     if path.name.startswith(".") or not path.is_file() or path.stat().st_size > LARGEST_FILE:
         return False
     line = re.search(
-        r"""^\s*["']?lab["']?\s*=\s*["']?(\d+|project)""", decode_text(path.read_bytes()), re.M
+        r"""^\s*["']?lab["']?\s*=\s*["']?(?:challenge_)?(\d+|[a-z]+)""",
+        decode_text(path.read_bytes()),
+        re.M,
     )
     return bool(line and line[1].zfill(2) == lab.number)
 

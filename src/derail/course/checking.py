@@ -13,11 +13,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import torch
 
-from derail.exercises import Case, Exercise
+from derail.exercises import Case, CheckResult, Exercise
 
 # One call. It is {} when nothing is written yet, and else has "value" or "error". It may also have
 # "changed" (an argument's name), "gradient" (as JSON) and "no return". All but "value" are text.
@@ -36,17 +36,6 @@ class Recording:
 
     def __call__(self, *_: object) -> None:
         raise ValueError("only this function's results were handed out")
-
-
-@dataclass(frozen=True)
-class CheckResult:
-    status: Literal["not attempted", "wrong", "right"]
-    detail: str = ""
-    mistake: str | None = None
-
-    def __str__(self) -> str:
-        advice = f"\nLikely mistake: {self.mistake}" if self.mistake else ""
-        return f"{self.status}.\n{self.detail}{advice}".strip()
 
 
 def plain(value: Any) -> Any:

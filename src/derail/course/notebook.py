@@ -2,24 +2,28 @@
 
 import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
 from IPython.display import display
 
+from derail.challenges.calling import in_this_process
+from derail.challenges.tasks import PRACTICE, Task
 from derail.course.assignment import as_assigned, is_dropped
-from derail.course.checking import CheckResult, attempt, judge
+from derail.course.checking import attempt, judge
 from derail.course.handing_in import require_name
 from derail.course.numbers import ANY_SIZE, Scale
+from derail.course.practice import try_contest
 from derail.course.predictions import Prediction
 from derail.course.syllabus import COURSEWORK, find_exercise, find_lab
 from derail.display.markup import View, note, table
 from derail.display.palette import HEALTHY, LOOP, NEUTRAL
-from derail.exercises import Exercise
+from derail.estimates import Estimate
+from derail.exercises import CheckResult, Exercise
 from derail.grading.submit import submit_from_notebook
 
-COLOURS = {"right": HEALTHY, "wrong": LOOP, "not attempted": NEUTRAL}
+COLOURS = {"right": HEALTHY, "wrong": LOOP, "partly right": LOOP}
 
 
 def course_seed() -> int:
@@ -64,7 +68,7 @@ def named(name: str) -> bool:
 def check(name: str) -> View:
     """Check the notebook's function of this name."""
     verdict = _verdict(_exercise(name) or find_exercise(name), _notebook_names())
-    return note(f"{name}: {verdict}", COLOURS[verdict.status])
+    return note(f"{name}: {verdict}", COLOURS.get(verdict.status, NEUTRAL))
 
 
 def ready(*needs: str | Prediction) -> bool:
@@ -84,7 +88,7 @@ def _missing_step(need: str | Prediction, names: dict[str, Any]) -> str | None:
         return f"run the cell above that makes {need}"
     if isinstance(need, str) and callable(names[need]) and (exercise := _exercise(need)):
         status = _verdict(exercise, names).status
-        if status == "not attempted" and is_dropped(exercise):
+        if status == "not attempted" and isinstance(exercise, Exercise) and is_dropped(exercise):
             names[need] = exercise.expected
             display(note(f"Your assignment leaves out {need}, so Derail's own is used."))
             return None
@@ -99,9 +103,26 @@ def _missing_step(need: str | Prediction, names: dict[str, Any]) -> str | None:
 def score(lab: str) -> float:
     """Show how each of a lab's exercises stands, and return the points so far."""
     names = _notebook_names()
-    marks = {e: _verdict(e, names).status for e in as_assigned(find_lab(lab)).exercises}
-    display(table({"exercise": e.name, "worth": e.points, "status": s} for e, s in marks.items()))
-    return sum(exercise.points for exercise, status in marks.items() if status == "right")
+    marks = {e: _verdict(e, names) for e in as_assigned(find_lab(lab)).exercises}
+    display(
+        table({"exercise": e.name, "worth": e.points, "status": v.status} for e, v in marks.items())
+    )
+    return sum(verdict.of(exercise.points) for exercise, verdict in marks.items())
+
+
+def practise(
+    challenge: str,
+    function: Callable[..., object] | None = None,
+    label: str = "",
+    key: str = PRACTICE,
+) -> Estimate:
+    """Score the notebook's entry, or another `function`, as the grader will, but with a public key.
+
+    Another `key` gives other cases. The `label` names this try in the record.
+    """
+    score, view = try_contest(find_lab(challenge), _notebook_names(), function, label, str(key))
+    display(view)
+    return score
 
 
 def hand_in(lab: str, name: str) -> None:
@@ -116,12 +137,14 @@ def _notebook_names() -> dict[str, Any]:
     return frame.f_back.f_back.f_globals
 
 
-def _exercise(name: str) -> Exercise | None:
+def _exercise(name: str) -> Exercise | Task | None:
     """One of the course's, or one that an instructor's assignment adds."""
     labs = chain(COURSEWORK, map(as_assigned, COURSEWORK))
     return next((e for lab in labs for e in lab.exercises if e.name == name), None)
 
 
-def _verdict(exercise: Exercise, names: dict[str, Any]) -> CheckResult:
+def _verdict(exercise: Exercise | Task, names: dict[str, Any]) -> CheckResult:
+    if not isinstance(exercise, Exercise):
+        return exercise.mark(in_this_process(names), PRACTICE)
     cases = exercise.make_cases(seed=0)
     return judge(exercise, cases, attempt(names.get(exercise.name), cases))

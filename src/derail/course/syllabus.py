@@ -8,10 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 
+from derail.challenges.tasks import PRACTICE, Task
 from derail.exercises import Exercise
 
 PREDICTION_POINTS = 2  # half for making it in time, and half for explaining it
 WRITTEN_POINTS = 4
+REPORT_POINTS = {"experiment": 9, "tries": 7, "ablation": 7, "failures": 7}  # in every challenge
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,17 @@ TRACKS = {
 LESSONS = [lesson for track in TRACKS.values() for lesson in track]
 
 
+def number_of(notebook: str) -> str:
+    """Such as 00, sampler or project."""
+    return notebook.removeprefix("challenge_").partition("_")[0]
+
+
 @dataclass(frozen=True)
 class Lab:
-    """What is marked in a lab, or in the project."""
+    """What is marked in a lab, a challenge or the project."""
 
     name: str  # of its notebook
-    exercises: tuple[Exercise, ...]
+    exercises: tuple[Exercise | Task, ...]
     predictions: tuple[str, ...]
     written: tuple[str, ...]
     # What an instructor's assignment sets, by prediction or written question.
@@ -66,11 +73,15 @@ class Lab:
     criteria: Mapping[str, str] = field(default_factory=dict, hash=False)  # which students see
     rubrics: Mapping[str, str] = field(default_factory=dict, hash=False)  # which they do not
     adapted: bool = False
+    case_key: str = field(default=PRACTICE, repr=False)  # a challenge's cases are made from it
+
+    @property
+    def is_challenge(self) -> bool:
+        return self.name.startswith("challenge_")
 
     @property
     def number(self) -> str:
-        """Such as 00, or project."""
-        return self.name.partition("_")[0]
+        return number_of(self.name)
 
     def key(self, question: str) -> str:
         """Its name in the prediction log, and in an answer's marker."""
@@ -93,6 +104,12 @@ def _lab(lesson: Lesson) -> Lab:
     return Lab(lesson.name, exercises, tuple(predictions), tuple(written))
 
 
+def _challenge(name: str) -> Lab:
+    tasks = import_module(f"derail.challenges.challenge_{name}").TASKS
+    return Lab(f"challenge_{name}", tasks, (), tuple(REPORT_POINTS), REPORT_POINTS)
+
+
+CHALLENGES = tuple(map(_challenge, ("sampler", "cure", "clinic", "guessing")))
 LABS = tuple(_lab(lesson) for lesson in LESSONS if lesson.written)
 PROJECT = Lab(
     "project",
@@ -100,11 +117,11 @@ PROJECT = Lab(
     predictions=("loops", "gibberish", "facts"),
     written=("failures", "question", "method", "result", "limits"),
 )
-COURSEWORK = (*LABS, PROJECT)
+COURSEWORK = (*LABS, *CHALLENGES, PROJECT)
 
 
 def find_lab(name: str) -> Lab:
-    """The project, or the lab with this number or name: 1, 01 and 01_greedy_loops are the same."""
+    """By its number or its name: 1, 01 and 01_greedy_loops are the same."""
     for lab in COURSEWORK:
         if name and name.zfill(2) in (lab.number, lab.name):
             return lab
@@ -112,8 +129,8 @@ def find_lab(name: str) -> Lab:
     raise ValueError(f"there is no lab {name!r}: choose {choices}")
 
 
-def find_exercise(name: str) -> Exercise:
-    for exercise in (exercise for lab in LABS for exercise in lab.exercises):
+def find_exercise(name: str) -> Exercise | Task:
+    for exercise in (exercise for lab in COURSEWORK for exercise in lab.exercises):
         if exercise.name == name:
             return exercise
     raise ValueError(f"there is no exercise {name!r}: give the function's name, in quotes")

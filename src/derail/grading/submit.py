@@ -3,7 +3,7 @@
 import io
 import textwrap
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -27,9 +27,10 @@ from derail.grading.collecting.hand_in import HandIn, labs_in
 from derail.grading.collecting.owners import file_name
 from derail.grading.collecting.uploads import Upload, Work
 from derail.grading.marking.marks import Marks, mark_student
+from derail.grading.marking.own_cases import Claims, could_be, name_in
 from derail.grading.running.code import imported_modules
 from derail.grading.running.confinement import obstacle
-from derail.grading.running.findings import run_notebook
+from derail.grading.running.findings import Findings, run_notebook
 from derail.grading.running.kernel import Limits
 from derail.saving import save
 
@@ -73,11 +74,18 @@ def submit(lab_or_path: str, student: str, assignment: Path | None = None) -> Re
 
     upload = Upload([Work(path.name, notebook)], logs=[log], modules=modules)
     limits = Limits(confined=not obstacle())  # it is the student's own code, on their own machine
-    marks = mark_student(
-        HandIn(student, uploads=[upload]),
-        [lab],
-        lambda lab, notebook, modules: run_notebook(lab, notebook, limits, modules, Event()),
-    )
+    hand_in = HandIn(student, uploads=[upload])
+
+    def run(lab: Lab, notebook: Notebook, modules: Mapping[str, bytes]) -> Findings:
+        found = run_notebook(lab, notebook, limits, modules, Event())
+        return Claims([hand_in], [lab]).settle(student, lab, notebook, found)
+
+    marks = mark_student(hand_in, [lab], run)
+    if lab.is_challenge and not could_be(typed := name_in(notebook), student):
+        marks.notes.append(
+            f"NAME in the notebook is “{typed}”, and you are handing in as “{student}”. "
+            "Figures for someone else's case may earn nothing"
+        )
     if is_adapted(notebook) and not lab.adapted:
         marks.notes.append(
             "the files that came with this notebook are not beside it, so these are the usual "
@@ -95,8 +103,9 @@ def submit(lab_or_path: str, student: str, assignment: Path | None = None) -> Re
         f"The zip holds {', '.join([LOG_NAME, *modules])}, and {path.name} "
         f"as saved on {saved:%d %B at %H:%M:%S}."
     )
-    most = sum(exercise.points for exercise in lab.exercises)
-    score = f"{marks.score([lab]):g} of {most:g} for the exercises. " if lab.exercises else ""
+    most = sum(e.points for e in lab.exercises if marks.verdict(e).status != "held")
+    what = "on the practice cases" if lab.is_challenge else "for the exercises"
+    score = f"{marks.score([lab]):g} of {most:g} {what}. " if lab.exercises else ""
     missing, contents = list(_missing(lab, marks)), [holds, *_contents(lab, marks)]
     return Receipt(missing, marks.notes, contents, f"{score}Hand in {target}", notebook)
 
@@ -154,8 +163,11 @@ def _modules_in(folder: Path) -> dict[str, bytes]:
 
 def _missing(lab: Lab, marks: Marks) -> Iterator[str]:
     for exercise in lab.exercises:
-        if (status := marks.verdict(exercise).status) != "right":
-            yield f"{exercise.name}: 0 of {exercise.points:g}, {status}"
+        if (verdict := marks.verdict(exercise)).status not in ("right", "held"):
+            # A challenge's check in the notebook may have seen code that the grader does not run.
+            detail = f"\n{textwrap.indent(verdict.detail, '    ')}" * lab.is_challenge
+            earned = f"{marks.points(exercise):g} of {exercise.points:g}"
+            yield f"{exercise.name}: {earned}, {verdict.status}{detail}".rstrip()
     for question in (*lab.predictions, *lab.written):
         record = marks.record(lab, question)
         if question in lab.predictions and record.prediction is None:
@@ -170,9 +182,11 @@ def _missing(lab: Lab, marks: Marks) -> Iterator[str]:
 
 def _contents(lab: Lab, marks: Marks) -> Iterator[str]:
     """Each text is there whole, so that a student sees if its end was not saved."""
-    yield from (
-        f"{e.name}: {e.points:g} of {e.points:g}, right" for e in lab.exercises if marks.points(e)
-    )
+    for exercise in lab.exercises:
+        if (verdict := marks.verdict(exercise)).status == "right":
+            yield f"{exercise.name}: {exercise.points:g} of {exercise.points:g}, right"
+        elif verdict.status == "held":
+            yield f"{exercise.name}: {verdict.detail}"
     for question in (*lab.predictions, *lab.written):
         record = marks.record(lab, question)
         if record.prediction is not None:

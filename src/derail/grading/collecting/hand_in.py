@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from derail.course.answers import MARKER
 from derail.course.cells import Notebook
-from derail.course.syllabus import COURSEWORK, LABS, PROJECT, Lab
+from derail.course.syllabus import CHALLENGES, COURSEWORK, LABS, PROJECT, Lab
 from derail.grading.collecting.owners import Owner
 from derail.grading.collecting.uploads import Upload, Work, notes_on, read_upload
 
@@ -57,8 +57,9 @@ def labs_in(name: str, notebook: Notebook, assigned: Sequence[Lab] = ()) -> list
     if not notebook.cells:
         return [lab for lab in COURSEWORK if lab.name in name.lower()]
     keys = [key for cell in notebook.cells for key in MARKER.findall(cell.source)]
-    if any(key.startswith(PROJECT.key("")) for key in keys):  # it has no functions to be told by
-        return [PROJECT]
+    for lab in (*CHALLENGES, PROJECT):  # these may borrow any lab's functions
+        if any(key.startswith(lab.key("")) for key in keys):
+            return [lab]
     source = "\n".join(notebook.code)
 
     def has(function: str) -> bool:
@@ -67,7 +68,8 @@ def labs_in(name: str, notebook: Notebook, assigned: Sequence[Lab] = ()) -> list
     def share(lab: Lab) -> float:
         return sum(has(exercise.name) for exercise in lab.exercises) / len(lab.exercises)
 
-    found = sorted(filter(share, LABS), key=lambda lab: (lab.name not in name.lower(), -share(lab)))
+    found = [lab for lab in (*LABS, *CHALLENGES) if share(lab) > lab.is_challenge / 3]
+    found.sort(key=lambda lab: (lab.name not in name.lower(), -share(lab)))
     if found:
         return found[:1] + [lab for lab in found[1:] if share(lab) > 0.5]
     # An instructor may have dropped all of a lab's exercises, and the student their cells.

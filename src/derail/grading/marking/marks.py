@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from derail.challenges.tasks import Task
 from derail.course.answers import answers_in
 from derail.course.cells import Notebook
-from derail.course.checking import CheckResult
 from derail.course.folder import LOG_NAME
 from derail.course.log import Log, Record, parse_logs
 from derail.course.syllabus import Lab
-from derail.exercises import Exercise
+from derail.exercises import CheckResult, Exercise
 from derail.grading.collecting.hand_in import HandIn, beside, labs_in
 from derail.grading.collecting.uploads import Work
 from derail.grading.marking.shown import shown_predictions
@@ -39,11 +39,11 @@ class Marks:
     on_time_score: float | None = None
     late_score: float | None = None
 
-    def verdict(self, exercise: Exercise) -> CheckResult:
+    def verdict(self, exercise: Exercise | Task) -> CheckResult:
         return self.verdicts.get(exercise.name, CheckResult("not attempted", "No notebook has it."))
 
-    def points(self, exercise: Exercise) -> float:
-        return exercise.points if self.verdict(exercise).status == "right" else 0
+    def points(self, exercise: Exercise | Task) -> float:
+        return self.verdict(exercise).of(exercise.points)
 
     def score(self, labs: Sequence[Lab]) -> float:
         return sum(self.points(exercise) for lab in labs for exercise in lab.exercises)
@@ -133,9 +133,8 @@ def _mark_best(
         marks.notes.extend(note for note in found[work].notes if note not in marks.notes)
 
     def worth(work: Work) -> tuple[float, int]:
-        right = [e for e in lab.exercises if found[work].verdicts[e.name].status == "right"]
         answers = answers_in(work.notebook).keys() & map(lab.key, lab.written)
-        return sum(exercise.points for exercise in right), len(answers)
+        return sum(found[work].verdicts[e.name].of(e.points) for e in lab.exercises), len(answers)
 
     best = max(reversed(attempts), key=worth)
     if len(attempts) > 1:

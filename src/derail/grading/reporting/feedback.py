@@ -44,11 +44,11 @@ def _folder(reports: Path, result: Result) -> Path:
 
 def _headline(result: Result) -> str:
     found = sum(bool(part.text) for part in result.written)
-    return (
-        f"Exercises: {earned(result.exercises)} of {possible(result.exercises)}. Predictions made "
-        f"and explained: {earned(result.predictions)} of {possible(result.predictions)}. "
-        f"Written answers found: {found} of {len(result.written)}."
-    )
+    kinds = {"Exercises": result.exercises, "Predictions made and explained": result.predictions}
+    sums = [
+        f"{kind}: {earned(parts)} of {possible(parts)}. " for kind, parts in kinds.items() if parts
+    ]
+    return f"{''.join(sums)}Written answers found: {found} of {len(result.written)}."
 
 
 def _gradescope(result: Result) -> dict[str, object]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from derail.course.log import Record
-from derail.course.syllabus import Lab
+from derail.course.syllabus import CHALLENGES, Lab
 from derail.grading.marking.flags import MODEL
 from derail.grading.marking.graded import Part, Result
 from derail.grading.marking.marks import Marks
@@ -23,6 +23,7 @@ from derail.pages import write_page
 from derail.terminal import printable
 
 TYPED_NAME = re.compile(r"""\b(?:my_)?name ?= ?["']([^"'\n]+)["']""")
+ANOTHERS_KEY = "|".join([r"lab|project/|\d", *(lab.key("") for lab in CHALLENGES)])
 EXPLANATION = (
     "Derail gives half the points for a prediction made in time and half for any explanation, if "
     "the experiment ran. Leave the points empty to keep that mark."
@@ -46,7 +47,7 @@ class Script:
             record
             for key, record in self.marks.log.records.items()
             if key not in asked and record.prediction is None and record.text
-            if key.startswith(self.lab.key("")) or not re.match(r"lab|project/|\d", key)
+            if key.startswith(self.lab.key("")) or not re.match(ANOTHERS_KEY, key)
         ]
 
 

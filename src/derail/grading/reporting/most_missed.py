@@ -22,13 +22,14 @@ def write_summary(path: Path, labs: Sequence[Lab], everyone: Sequence[Marks]) ->
 
 
 def _exercises(labs: Sequence[Lab], everyone: Sequence[Marks]) -> Rows:
-    rows = []
+    rows, partly = [], ["partly right"] * any(lab.is_challenge for lab in labs)
+    statuses = ["right", *partly, "wrong", "not attempted"]
     for exercise in (exercise for lab in labs for exercise in lab.exercises):
         verdicts = [marks.verdict(exercise) for marks in everyone]
-        count = Counter(verdict.status for verdict in verdicts)
+        count = Counter[str](verdict.status for verdict in verdicts)
         mistakes = Counter(verdict.mistake for verdict in verdicts if verdict.mistake)
         row: dict[str, object] = {"exercise": exercise.name}
-        row |= {status: count[status] for status in ("right", "wrong", "not attempted")}
+        row |= {status: count[status] for status in statuses}
         rows.append((count["right"], row | {"commonest mistake": _commonest(mistakes)}))
     return [row for _, row in sorted(rows, key=lambda pair: pair[0])]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from derail.course.log import Record
 from derail.course.review import record_row
-from derail.course.syllabus import LABS, Lab
+from derail.course.syllabus import COURSEWORK, Lab
 from derail.grading.collecting.owners import REPORTS_MARKER, file_name
 from derail.grading.marking.graded import (
     RESULTS_NAME,
@@ -29,6 +29,7 @@ from derail.grading.marking.sheet import (
 from derail.grading.marking.sheet_rows import Entry, excerpt, sort_out, without_suffix
 from derail.grading.marking.spreadsheets import tidy, write_rows
 from derail.grading.reporting.feedback import set_aside, write_feedback
+from derail.grading.reporting.leaderboard import LEADERBOARD, handle, write_leaderboard
 from derail.grading.reporting.marking_page import write_marking_page
 from derail.grading.reporting.marks_file import edits, read_marks, write_marks
 from derail.grading.reporting.most_missed import write_summary
@@ -43,7 +44,7 @@ def prepare(csv: Path, folder: Path, labs: Sequence[Lab], students: Sequence[str
     if csv.resolve() == sheet.resolve():
         raise ValueError(f"--csv would overwrite the marking sheet {sheet}: name another file")
     if not (folder / REPORTS_MARKER).exists():
-        for path in (folder / name for name in (SUMMARY, MARKING_PAGE, "students")):
+        for path in (folder / name for name in (SUMMARY, MARKING_PAGE, LEADERBOARD, "students")):
             if path.exists():
                 raise ValueError(f"{path} is not Derail's, and would be overwritten: {ELSEWHERE}")
     entries, earlier = _entries(folder), _earlier(folder)
@@ -65,7 +66,7 @@ def _require_same_class(
     """Grading again replaces marks. It must never replace those of another lab, or other people."""
     rows = read_marks(csv)
     columns = rows[0].theirs if rows else {}
-    in_marks = {lab.number for lab in LABS for e in lab.exercises if e.name in columns}
+    in_marks = {lab.number for lab in COURSEWORK for e in lab.exercises if e.name in columns}
     in_reports = {part.lab for result in earlier for part in result.parts}
     for place, numbers, names in [
         (folder, in_reports, [result.student for result in earlier]),
@@ -101,6 +102,7 @@ def write_reports(
     write_results(folder, GradedClass(results, _path_from(folder, csv)))
     write_rows(folder / SHEET_NAME, sheet.columns, sheet.rows)
     write_summary(folder / SUMMARY, labs, everyone)
+    write_leaderboard(folder / LEADERBOARD, labs, everyone)
     write_marking_page(folder / MARKING_PAGE, labs, everyone, results, sheet)
     folders = {result.folder for result in results}
     for old in earlier:  # under a label that is gone, feedback could be sent to the wrong person
@@ -121,6 +123,8 @@ def _result(
     for lab in labs:
         for e in lab.exercises:
             name, verdict = f"{lab.number} {e.name}", str(marks.verdict(e))
+            if marks.verdict(e).score:
+                verdict += f"\nOn the leaderboard you are {handle(lab, marks.student)}."
             result.exercises.append(automatic(name, e.points, marks.points(e), verdict))
         for q in lab.predictions:
             points, text = marks.prediction_points(lab, q), _in_lines(marks.record(lab, q))

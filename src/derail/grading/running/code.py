@@ -3,9 +3,12 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
+from derail.challenges.tasks import OwnCase
 from derail.course.answers import MARKER
 from derail.course.cells import Notebook
 from derail.course.folder import handout_path, retired_cells, shipped_cells
@@ -17,6 +20,7 @@ from derail.grading.running.dependencies import (
     Statement,
     makers,
     needed_by,
+    plainly_changed,
     read_statement,
 )
 from derail.grading.running.magics import plain_python
@@ -80,7 +84,12 @@ def code_to_run(lab: Lab, notebook: Notebook) -> Code:
             own.append(statement)
             taken |= statement.binds
 
-    needed = needed_by(answers, statements, own)
+    if lab.is_challenge:  # its experiments take minutes, and its figures are read and not run
+        answers -= {task.name for task in lab.exercises if isinstance(task, OwnCase)}
+        needed = needed_by(answers, statements, own, plainly_changed)
+        own = [s for s in own if s in needed or s.only_defines]
+    else:
+        needed = needed_by(answers, statements, own)
     # The model and the charts take half of the time to load, and most answers use neither.
     used = {name for statement in own for name in statement.reads}
     needed |= set(set_up) if used & OPAQUE else makers(used, set_up)
@@ -89,6 +98,23 @@ def code_to_run(lab: Lab, notebook: Notebook) -> Code:
         wanted |= {s for s in set_up if s.only_defines}  # `derail.data.text` needs that imported
     to_run = [statement for statement in statements if statement in wanted]
     return Code(to_run, theirs.broken, theirs.skipped, set_up, own, needed)
+
+
+def typed_values(notebook: Notebook) -> dict[str, Any]:
+    """The variables that end up holding a value which is written out, such as a number or a name."""
+    values: dict[str, Any] = {}
+    for statement in parse(notebook.code).statements:
+        for name in statement.binds:
+            values.pop(name, None)
+        with suppress(ValueError, TypeError, LookupError, RecursionError):
+            match statement.node:
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                    ast.Name(name), _, ast.expr() as value
+                ):
+                    values[name] = ast.literal_eval(value)
+                case ast.Assign([ast.Subscript(ast.Name(name), ast.Constant(key))], value):
+                    values[name][key] = ast.literal_eval(value)
+    return values
 
 
 @cache

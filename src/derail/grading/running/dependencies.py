@@ -1,12 +1,13 @@
 """Which of a notebook's statements its answers may depend on, told by the names that they use.
 
-Python can always hide a dependency, so this never decides whether a student's own statement runs:
-only how long it may take, and which of the handout's statements run with it.
+Python can always hide a dependency, so this never decides whether a student's own statement in a lab
+runs: only how long it may take, and which of the handout's statements run with it. A challenge's
+handout says that only what is needed runs.
 """
 
 import ast
 import symtable
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 IMPORTS = (ast.Import, ast.ImportFrom)
@@ -68,13 +69,33 @@ def functions_used(statement: Statement, statements: Sequence[Statement]) -> set
     return makers(statement.reads, functions)
 
 
+def plainly_changed(statement: Statement) -> set[str]:
+    """The names in `x[i] = …`, and in a call such as `x.append(…)` whose result is not used."""
+    names = set()
+    for node in ast.walk(statement.node):
+        match node:
+            case ast.Subscript(target, ctx=ast.Store()) | ast.Attribute(target, ctx=ast.Store()):
+                pass
+            case ast.Expr(ast.Call(ast.Attribute(target))):
+                pass
+            case _:
+                continue
+        while isinstance(target, ast.Subscript | ast.Attribute):
+            target = target.value
+        names.add(getattr(target, "id", ""))
+    return names & statement.handles
+
+
 def needed_by(
-    names: Iterable[str], statements: Sequence[Statement], own: Collection[Statement]
+    names: Iterable[str],
+    statements: Sequence[Statement],
+    own: Collection[Statement],
+    changed: Callable[[Statement], set[str]] = lambda statement: statement.handles,
 ) -> set[Statement]:
     """The makers of these names, and each of `own` that may change a variable that they use."""
     variables = {name for s in statements for name in s.binds if name in s.handles}
     may_change = {
-        s: variables & s.handles.union(*(f.handles for f in functions_used(s, statements)))
+        s: variables & changed(s).union(*map(changed, functions_used(s, statements)))
         for s in own
         if not s.only_defines
     }

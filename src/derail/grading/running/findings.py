@@ -13,11 +13,12 @@ from pathlib import Path
 from threading import Event, Lock
 
 from derail.course.cells import Notebook
-from derail.course.checking import CheckResult, Recording, judge
+from derail.course.checking import Recording, judge
 from derail.course.syllabus import Lab
-from derail.exercises import Case, Exercise
-from derail.grading.running.code import Code, code_to_run, defines, is_format_1
+from derail.exercises import Case, CheckResult, Exercise
+from derail.grading.running.code import Code, code_to_run, defines, is_format_1, typed_values
 from derail.grading.running.dependencies import IMPORTS, Statement, functions_used
+from derail.grading.running.entrant import InKernel
 from derail.grading.running.kernel import START_SECONDS, Kernel, Limits, Stopped
 
 EXPERIMENTS_SHARE = 1 / 3  # of one time limit, for all the statements that no answer depends on
@@ -44,11 +45,13 @@ def run_notebook(
     found = Findings()
     if not lab.exercises:
         return found
+    exercises = [exercise for exercise in lab.exercises if isinstance(exercise, Exercise)]
     with ONE_AT_A_TIME:
         code = code_to_run(lab, notebook)
         # The inputs depend on the code, so none can be known in advance, and marking again agrees.
         seed = 1 + zlib.crc32("".join(s.source for s in code.own).encode(errors="replace"))
-        cases = {exercise: exercise.make_cases(seed) for exercise in lab.exercises}
+        cases = {exercise: exercise.make_cases(seed) for exercise in exercises}
+        typed = typed_values(notebook) if lab.is_challenge else {}
         found.own_code.extend(_without_docstring(s.node) for s in code.own if s in code.needed)
     found.notes.extend(_notes_on_source(code))
     # Labs of format 1 never said that a function must leave its arguments alone.
@@ -56,18 +59,22 @@ def run_notebook(
 
     with closing(Kernel(limits, modules, cancelled)) as kernel:
         failures = _run_statements(code, kernel, found.notes)
+        in_kernel = InKernel(kernel, typed, lab.case_key)
         for exercise in lab.exercises:
-            verdict = _mark(exercise, cases[exercise], kernel, lenient, found.notes)
+            if isinstance(exercise, Exercise):
+                verdict = _mark(exercise, cases[exercise], kernel, lenient, found.notes)
+            else:
+                verdict = in_kernel.mark(exercise)
             errors = [error for source, error in code.broken if defines(source, exercise.name)]
             if verdict.status == "not attempted" and errors:
                 verdict = CheckResult("wrong", f"Its cell is not valid Python. {errors[0]}")
             found.verdicts[exercise.name] = verdict
-        for exercise in lab.exercises:  # last, so that it can change no verdict
+        for exercise in exercises:  # last, so that it can change no verdict
             right = found.verdicts[exercise.name].status == "right"
             if right and _calls_reference(exercise, cases[exercise], kernel):
                 found.borrowed.append(exercise.name)
 
-    if failed := [name for name, verdict in found.verdicts.items() if verdict.status != "right"]:
+    if failed := [name for name, v in found.verdicts.items() if v.status not in ("right", "held")]:
         found.notes.extend(failures)
         found.notes.extend(cause for name in failed for cause in _causes(name, notebook, code))
     by_reason = defaultdict(list)

@@ -7,6 +7,7 @@ import pickle
 import site
 import subprocess
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -18,6 +19,7 @@ from typing import IO, Any
 
 import psutil
 
+from derail.challenges.calling import Invocation, Reply, Send
 from derail.course.checking import Attempt
 from derail.exercises import Case
 
@@ -99,6 +101,13 @@ class Kernel:
                 ]
         raise Stopped("its results could not be read")
 
+    def perform(self, invocation: Invocation, send: Send, seconds: float) -> Reply:
+        """Call a challenge's function. `send` answers what it asks for on the way."""
+        if self.half_done:
+            self.close()
+        self._start()
+        return dict(self._ask("perform", (invocation,), seconds, send=send))
+
     def trace(self, name: str, cases: Sequence[Case], seconds: float) -> list[list[str]]:
         """The functions that this one calls in so many seconds: their files' names, and theirs."""
         self._start()
@@ -153,15 +162,18 @@ class Kernel:
             raise Stopped(self._too_slow(seconds))
         return str(reply.get("error", ""))
 
-    def _ask(self, method: str, arguments: object, seconds: float, grace: float = 0) -> Any:
+    def _ask(
+        self,
+        method: str,
+        arguments: object,
+        seconds: float,
+        grace: float = 0,
+        send: Send | None = None,
+    ) -> Any:
         before, waited, line, fault = self._usage()[0], 0.0, None, ""
-        with suppress(OSError):  # if the kernel has died, its reply will say so
-            self.supervisor.stdin.write(base64.b64encode(pickle.dumps((method, arguments))) + b"\n")
-            self.supervisor.stdin.flush()
+        self._write((method, arguments))
         while line is None and not fault:
-            try:
-                line = self.replies.get(timeout=POLL_SECONDS)
-            except Empty:
+            if (line := self._poll(send)) is None:
                 waited += POLL_SECONDS  # not by the clock, which runs on while grading is paused
             if self.cancelled.is_set():
                 raise CancelledError
@@ -180,6 +192,22 @@ class Kernel:
                 return dict(json.loads(line))
         self.close()
         raise Stopped(fault or "its results could not be read")
+
+    def _write(self, message: object) -> None:
+        with suppress(OSError):  # if the kernel has died, its reply will say so
+            self.supervisor.stdin.write(base64.b64encode(pickle.dumps(message)) + b"\n")
+            self.supervisor.stdin.flush()
+
+    def _poll(self, send: Send | None) -> bytes | None:
+        """The kernel's reply, if it comes within a moment. Its own requests are answered meanwhile."""
+        end = time.monotonic() + POLL_SECONDS
+        with suppress(Empty):
+            while time.monotonic() < end:
+                line = self.replies.get(timeout=POLL_SECONDS)
+                if not (send and line.startswith(b"?")):
+                    return line
+                self._write(send(line[1:].decode(errors="replace")))
+        return None
 
     def _too_slow(self, seconds: float) -> str:
         if seconds < self.limits.seconds:

@@ -10,11 +10,12 @@ from functools import cache
 from pathlib import Path
 from threading import Event
 
-from derail import __version__
+from derail import __version__, challenges
+from derail.challenges.tasks import Task
 from derail.course.cells import Notebook
-from derail.course.checking import CheckResult, attempt
+from derail.course.checking import attempt
 from derail.course.syllabus import Lab
-from derail.exercises import Exercise
+from derail.exercises import CheckResult, Exercise
 from derail.grading.running.findings import FAILED_IMPORT, ONE_AT_A_TIME, Findings, run_notebook
 from derail.grading.running.kernel import Limits
 from derail.saving import save
@@ -34,7 +35,9 @@ def run_once(
     with ONE_AT_A_TIME:
         checks = [_fingerprint(exercise) for exercise in lab.exercises]
     text = [notebook.format, [(cell.kind, cell.source) for cell in notebook.cells]]
-    key = _digest([__version__, lab.name, checks, limits, text, sorted(modules.items())])
+    key = _digest(
+        [__version__, lab.name, lab.case_key, checks, limits, text, sorted(modules.items())]
+    )
     path = folder / f"{key}.json"
     with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):  # missing or damaged
         entry = json.loads(path.read_bytes())
@@ -53,8 +56,11 @@ def run_once(
 
 
 @cache
-def _fingerprint(exercise: Exercise) -> str:
+def _fingerprint(exercise: Exercise | Task) -> str:
     """Of its functions and their files, and of its results, which other files may affect."""
+    if not isinstance(exercise, Exercise):
+        package = sorted(Path(challenges.__file__).parent.glob("*.py"))
+        return _digest([exercise.name, [file.read_bytes() for file in package]])
     functions = [exercise.expected, exercise.cases, *exercise.mistakes]
     codes = [inspect.unwrap(f).__code__ for f in functions if inspect.isfunction(f)]
     files = [Path(code.co_filename) for code in codes]

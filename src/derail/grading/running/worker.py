@@ -25,7 +25,7 @@ Reply = dict[str, Any]
 class Shell:
     """IPython with no screen. Each public method is a request that the grader can make."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, send: Callable[[str], Reply]) -> None:
         os.chdir(folder)
         os.environ["DERAIL_LOG"] = str(folder / "predictions.jsonl")
         os.environ |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(folder))
@@ -34,12 +34,13 @@ class Shell:
         from IPython.core.interactiveshell import InteractiveShell
         from traitlets.config import Config
 
+        from derail.challenges.calling import perform
         from derail.course.checking import attempt
 
         import_module("derail.course.syllabus")  # before a student's file can hide what it needs
         gc.freeze()
         gc.enable()
-        self._attempt = attempt
+        self._attempt, self._perform, self._send = attempt, perform, send
         ipython: Any = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
         ipython.showtraceback = lambda *_, **__: None
         ipython.user_ns.update(exit=sys.exit, quit=sys.exit)
@@ -67,6 +68,9 @@ class Shell:
 
     def attempt(self, name: str, cases: list[Any]) -> Reply:
         return {"attempts": self._attempt(self._ipython.user_ns.get(name), cases)}
+
+    def perform(self, invocation: Any) -> Reply:
+        return self._perform(self._ipython.user_ns, invocation, self._send)
 
     def trace(self, name: str, cases: list[Any], seconds: float) -> Reply:
         """The functions that this one calls, each by its file's name and its own."""
@@ -101,10 +105,17 @@ def interrupt_after(seconds: float, job: Callable[[], Reply]) -> Reply:
 
 def answer_requests(folder: Path) -> None:
     # Keep the pipes for the grader. The student's code reads nothing, and prints to nowhere.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(os.dup(0), "rb", 1 << 20), os.fdopen(os.dup(1), "wb")
     for stream in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    shell, own_id = Shell(folder), os.getpid()
+
+    def send(request: str) -> Reply:
+        """While it works on a challenge, the student's function can ask the grader's model."""
+        replies.write(b"?" + request.encode() + b"\n")
+        replies.flush()
+        return pickle.loads(base64.b64decode(requests.readline()))
+
+    shell, own_id = Shell(folder, send), os.getpid()
     for line in requests:
         method, arguments = pickle.loads(base64.b64decode(line))
         reply = getattr(shell, method)(*arguments)

@@ -1,0 +1,1 @@
+"""The challenges, one file each: the tasks, the cases that a key makes, the score and the rungs."""
