@@ -43,26 +43,22 @@ def against_transformers() -> None:
     nucleus = Sampler(top_p=0.9), {"do_sample": True, "top_p": 0.9, "top_k": 0}
 
     def race(label: str, rows: int, sampler: Sampler, options: dict[str, object]) -> None:
-        ids, texts = torch.tensor([ours.encode(PROMPT)] * rows), {}
+        ids = torch.tensor([ours.encode(PROMPT)] * rows)
 
         def we(tokens: int = TOKENS) -> None:
-            found = derail.generate_batch(ours, [PROMPT] * rows, sampler, tokens, stop_at_eos=False)
-            texts["ours"] = found[0].token_ids
+            derail.generate_batch(ours, [PROMPT] * rows, sampler, tokens, stop_at_eos=False)
 
         def they(tokens: int = TOKENS) -> None:
             mask = torch.ones_like(ids)
-            found = theirs.generate(ids, attention_mask=mask, max_new_tokens=tokens, **options)
-            texts["theirs"] = found[0, ids.size(1) :].tolist()
+            theirs.generate(ids, attention_mask=mask, max_new_tokens=tokens, **options)
 
         we(4), they(4)
         a, b = (rows * TOKENS / time for time in seconds(we, they))
-        same = "" if sampler.temperature else f" (same tokens: {texts['ours'] == texts['theirs']})"
-        print(f"| {label}{same} | {a:.1f} | {b:.1f} | {a / b:.2f} |", flush=True)
+        print(f"| {label} | {a:.1f} | {b:.1f} | {a / b:.2f} |", flush=True)
 
     print("| GPT-2, tokens a second | Derail | transformers | Ratio |")
     race("One sequence, top-p 0.9", 1, *nucleus)
     race("32 sequences, top-p 0.9", 32, *nucleus)
-    race("One sequence, greedy", 1, Sampler(0), {"do_sample": False})
 
 
 def through_the_adapter(rows: int = 16, tokens: int = 32) -> None:

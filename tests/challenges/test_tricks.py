@@ -25,7 +25,7 @@ def entered(challenge, function):
 def test_one_stock_paragraph_for_every_prompt():
     """The best that a wide search finds under the public model."""
     lm, search = bundled(), function_in(find_lab("sampler"), "best_text")
-    stock = search(sampler.Engine(lm, 2000).remote(), lm.encode("I have."))
+    stock = search(sampler.MeteredModel(lm, 2000).remote(), lm.encode("I have."))
     assert not sampler.flaw(stock)
     assert entered("sampler", lambda *_: stock).of(1) < 0.3
 

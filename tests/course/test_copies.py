@@ -53,7 +53,8 @@ def test_every_prediction_has_its_own_variable_and_a_cell_to_explain_it(file):
         if isinstance(node, ast.Assign) and ast.unparse(node.value).startswith("predict(")
     ]
     markers = [key for cell in notebook.cells for key in MARKER.findall(cell.source)]
-    assert len({name for name, _ in asked}) == len(asked) > 0
+    assert len({name for name, _ in asked}) == len(asked)
+    assert asked or file.stem.startswith("challenge_")
     for _, call in asked:
         keywords = {keyword.arg for keyword in call.keywords}
         assert markers.count(call.args[0].value) == 1

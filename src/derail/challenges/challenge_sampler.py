@@ -49,7 +49,7 @@ MOST_ROWS = 512
 CONTEST_ROOM = 128  # rows, and tokens in each, so that no entry can fill the grader's memory
 
 
-class Engine(Service):
+class MeteredModel(Service):
     """A model and its cache. Each token that it reads, in any row, costs one from the budget."""
 
     offered = ("start", "step", "keep", "budget")
@@ -93,7 +93,7 @@ class Engine(Service):
 # Build
 
 
-class LookUp(Engine):
+class LookUp(MeteredModel):
     """A stand-in whose logits are looked up, by a row's sum. So every token of the row matters."""
 
     def __init__(self, logits: Tensor) -> None:
@@ -252,7 +252,7 @@ def own_case(name: str) -> SamplerCase:
     phrase = max(phrases, key=lambda ids: repeat_curve(lm, ids).tipping_point or 0)
     bias = torch.zeros(lm.vocab_size)
     bias[special_ids()] = -1000
-    return SamplerCase(lm, Engine(lm, bias=bias).remote(), prompts, phrase)
+    return SamplerCase(lm, MeteredModel(lm, bias=bias).remote(), prompts, phrase)
 
 
 def _crossing(case: SamplerCase, temperatures: list[float], measure: Any, level: float) -> float:
@@ -299,13 +299,13 @@ def flaw(ids: Sequence[int]) -> str:
     return f"it has only {len(found)} words" if len(found) < FEWEST_WORDS else ""
 
 
-def private_model(rng: random.Random) -> Engine:
+def private_model(rng: random.Random) -> MeteredModel:
     """It shuns some words, and each prompt has its own. So no stock text is probable for all."""
     lm = variant(rng, NOISE)
     bias = torch.zeros(lm.vocab_size)
     starts = [n for n in range(COMMON, lm.vocab_size) if str(lm.tokenizer.id_to_token(n))[0] == "Ġ"]
     bias[rng.sample(starts, int(SHUNNED * len(starts)))] = -20
-    return Engine(lm, BUDGET, bias)
+    return MeteredModel(lm, BUDGET, bias)
 
 
 def practice_model(seed: int = 0) -> Remote:
@@ -313,7 +313,7 @@ def practice_model(seed: int = 0) -> Remote:
     return private_model(random.Random(seed)).remote()
 
 
-def _play_one(work: Entrant, model: Engine, prompt: list[int]) -> Scored:
+def _play_one(work: Entrant, model: MeteredModel, prompt: list[int]) -> Scored:
     lm, ids = model.lm, work.call("best_text", model, prompt)
     require(
         is_ids(ids, lm.vocab_size) and len(ids) == LENGTH,
