@@ -16,6 +16,7 @@ from derail.course.cells import Cell, Notebook, read_notebook
 from derail.course.folder import copy_course
 from derail.course.syllabus import CHALLENGES, find_lab
 from derail.exercises import CheckResult
+from derail.grading.collecting.hand_in import HandIn
 from derail.grading.marking.own_cases import Claims, could_be
 from derail.grading.reporting.leaderboard import kept_key
 from derail.grading.running.code import code_to_run, typed_values
@@ -117,6 +118,16 @@ def test_the_examples_figures_count_only_in_the_worked_answer(solved, status):
     found = Findings({"clinic_figures": CheckResult("right")})
     settled = Claims([], [CLINIC]).settle("A B", CLINIC, notebook, found)
     assert settled.verdicts["clinic_figures"].status == status
+
+
+@pytest.mark.parametrize(("student", "status"), [("Doe, Jane", "right"), ("Ed", "wrong")])
+def test_spacing_a_classmates_name_does_not_make_it_ones_own(student, status):
+    notebook = Notebook([Cell("code", 'NAME = "Jan Ed Oe"')])
+    claims = Claims([HandIn("Doe, Jane"), HandIn("Ed")], [CLINIC])
+    found = claims.settle(
+        student, CLINIC, notebook, Findings({"clinic_figures": CheckResult("right")})
+    )
+    assert found.verdicts["clinic_figures"].status == status
 
 
 def test_a_key_is_made_once_and_none_is_forgotten(tmp_path):

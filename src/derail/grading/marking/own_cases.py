@@ -40,13 +40,18 @@ class Claims:
             for work in hand_in.works:
                 self.typed_by[letters(name_in(work.notebook))].add(hand_in.student)
 
+    def _belongs_to(self, name: str, student: str) -> bool:
+        """Spaces can be put anywhere, so a loose fit gives way to someone with just these letters."""
+        exact = [s for s in self.students if sorted(letters(s)) == sorted(letters(name))]
+        return student in exact if exact else could_be(name, student)
+
     def settle(self, student: str, lab: Lab, notebook: Notebook, found: Findings) -> Findings:
         """Figures for a classmate's case, or for the example, earn nothing."""
         for task in (task for task in lab.exercises if isinstance(task, OwnCase)):
             name = name_in(notebook)
-            if not found.verdicts[task.name].of(1) or could_be(name, student):
+            if not found.verdicts[task.name].of(1) or self._belongs_to(name, student):
                 continue
-            owners = {other for other in self.students if could_be(name, other)}
+            owners = {other for other in self.students if self._belongs_to(name, other)}
             if letters(name) == letters(EXAMPLE):
                 is_worked_answer = any(RUBRIC.match(cell.source) for cell in notebook.cells)
                 fault = "" if is_worked_answer else "which is only for testing a method"
