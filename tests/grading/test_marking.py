@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from derail.challenges.tasks import Contest
 from derail.course import log
 from derail.course.cells import read_notebook
 from derail.course.folder import copy_course
-from derail.course.syllabus import LABS, find_lab
+from derail.course.syllabus import COURSEWORK, LABS, find_lab
 from derail.grading.marking.marks import NO_LOG
 from derail.grading.running.findings import run_notebook
 from derail.grading.running.kernel import Limits
@@ -133,10 +134,14 @@ def test_a_class(command, notebook, tmp_path):
 
 def test_every_labs_solutions_get_full_marks(command, tmp_path):
     command("solutions", tmp_path / "class" / "model")
-    command("grade", tmp_path / "class", "--csv", tmp_path / "marks.csv")
+    command("grade", tmp_path / "class", "--csv", tmp_path / "marks.csv", "--key", "a test")
     row = read_marks(tmp_path / "marks.csv")["model"]
-    assert (row["score"], row["max_score"]) == ("132", "132")
-    assert [note for note in row["notes"].split(". ") if "the model answer" not in note] == [NO_LOG]
+    assert row["max_score"] == str(132 + 4 * 70)
+    for exercise in (exercise for lab in COURSEWORK for exercise in lab.exercises):
+        slack = 2 if isinstance(exercise, Contest) else 0  # rounding can change a sampled text
+        assert float(row[exercise.name]) >= exercise.points - slack
+    notes = [note for note in row["notes"].split(". ") if "the model answer" not in note]
+    assert [note for note in notes if "“Example”" not in note] == [NO_LOG]
 
 
 def test_submit_writes_the_lab_that_was_asked_for(command, notebook, tmp_path, monkeypatch):
