@@ -101,9 +101,10 @@ class Meter(Service):
 
 
 def play(entrant, _):
-    return [
-        scored_or_failed(lambda n: Scored(entrant.call("f", Meter(), n), ""), n) for n in (1, 2, 3)
-    ]
+    def case(number):
+        yield Scored(entrant.call("f", Meter(), number), "")
+
+    return [scored for number in (1, 2, 3) for scored in scored_or_failed(case(number))]
 
 
 CONTEST = Contest("f", 40, "things", {"default": 10, "baseline": 30, "strong": 40}, play)

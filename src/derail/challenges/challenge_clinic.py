@@ -231,14 +231,14 @@ def _figures(name: str, _: Entrant) -> Iterator[Any]:
 # Compete
 
 
-def _play_one(work: Entrant, server: Server) -> Scored:
+def _play_one(work: Entrant, server: Server) -> Iterator[Scored]:
     named = work.call("doctor", server)
     require(
         isinstance(named, list) and all(isinstance(n, str) and n in FAULTS for n in named),
         f"Expected a list of names from {FAULTS}, and got {brief(named)}.",
     )
     sizes = {fault: round(size, 2 if size < 10 else None) for fault, size in server.faults.items()}
-    return Scored(100 * (set(named) == set(sizes)), f"The server had {sizes}. You said {named}.")
+    yield Scored(100 * (set(named) == set(sizes)), f"The server had {sizes}. You said {named}.")
 
 
 def _play(work: Entrant, key: str) -> Iterator[Scored]:
@@ -247,7 +247,7 @@ def _play(work: Entrant, key: str) -> Iterator[Scored]:
     mix = [(), (), *2 * list(combinations(FAULTS, 1)), *combinations(FAULTS, 2)]
     mix += rng.choices(mix, k=11)
     for faults in rng.sample(mix, len(mix)):
-        yield scored_or_failed(_play_one, work, Server(_sized(faults, rng), rng, limited=True))
+        yield from scored_or_failed(_play_one(work, Server(_sized(faults, rng), rng, limited=True)))
 
 
 TOLERANCES = {"signature": 0.02, "faults": None, "temperature": 0.1, "prompt_limit": 0}

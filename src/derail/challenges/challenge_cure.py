@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from derail.challenges.calling import Entrant, Failed, Remote, Service, Unwritten, in_this_process
+from derail.challenges.calling import Entrant, Failed, Remote, Service, in_this_process
 from derail.challenges.services import Allowance, bundled, continued, generator_from, require_rows
 from derail.challenges.tasks import (
     Build,
@@ -28,12 +28,13 @@ from derail.challenges.tasks import (
     is_close,
     require,
     rng_for,
+    scored_or_failed,
 )
 from derail.data.almanac import Fact, almanac
 from derail.data.text import held_out
 from derail.experiments.facts import quiz
 from derail.experiments.repeats import repeat_curve, short_sentences
-from derail.experiments.text_statistics import seq_rep
+from derail.experiments.text_statistics import ngrams, seq_rep
 from derail.model.native import NativeModel
 from derail.training.on_policy import Descent
 from derail.training.tuning import blend
@@ -304,15 +305,8 @@ def greedy_texts(model: NativeModel, prompts: list[list[int]]) -> list[list[int]
     return continued(model, prompts, LENGTH, 0, torch.Generator())
 
 
-def _play(work: Entrant, key: str) -> Iterator[Scored]:
-    text, lm = _private_text(key), bundled()
-    try:
-        tuned = cured_by(work)
-    except Unwritten:
-        raise
-    except Failed as failure:
-        yield from [Scored(0, str(failure), failed=True)] * PROMPTS
-        return
+def _test_cure(work: Entrant, key: str) -> Iterator[Scored]:
+    tuned, text, lm = cured_by(work), _private_text(key), bundled()
     rise = loss_rise(tuned, text)
     model = tuned if rise <= LOSS_LIMIT else moved_back(tuned, text, rise)
     moved = "" if model is tuned else ", so the model was moved back"
@@ -320,14 +314,15 @@ def _play(work: Entrant, key: str) -> Iterator[Scored]:
     prompts = text[:, :OPENING].tolist()
     written = greedy_texts(model, prompts)
     for prompt, ids, other in zip(prompts, written, [written[-1], *written], strict=False):
-        fresh = _fourgrams(ids) - _fourgrams(other)  # or one stock paragraph would do for all
+        # Without the other text's, one stock paragraph would do for all.
+        fresh = ngrams(ids, 4).keys() - ngrams(other, 4).keys()
         yield Scored(
             100 * len(fresh) / (LENGTH - 3), f"{note}{lm.decode(prompt)} |{lm.decode(ids)}"
         )
 
 
-def _fourgrams(ids: list[int]) -> set[tuple[int, ...]]:
-    return {tuple(ids[start : start + 4]) for start in range(len(ids) - 3)}
+def _play(work: Entrant, key: str) -> list[Scored]:
+    return scored_or_failed(_test_cure(work, key), PROMPTS)
 
 
 # Your own case

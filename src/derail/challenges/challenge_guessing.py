@@ -18,7 +18,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from derail.challenges.calling import Entrant, Failed, Remote, Service, Unwritten
+from derail.challenges.calling import Entrant, Failed, Remote, Service
 from derail.challenges.services import UNLIMITED, Allowance, generator_from, is_ids, require_rows
 from derail.challenges.tasks import (
     Build,
@@ -29,6 +29,7 @@ from derail.challenges.tasks import (
     is_close,
     require,
     rng_for,
+    scored_or_failed,
 )
 from derail.experiments.capacity import new_decoder
 from derail.model.decoder import Decoder
@@ -301,12 +302,7 @@ def _sit(work: Entrant, town: World) -> Iterator[Scored]:
 
 def _play(work: Entrant, key: str) -> Iterator[Scored]:
     for number in range(WORLDS):
-        try:
-            yield from list(_sit(work, world(f"{key}/guessing/{number}")))
-        except Unwritten:
-            raise
-        except Failed as failure:
-            yield from [Scored(0, str(failure), failed=True)] * PEOPLE
+        yield from scored_or_failed(_sit(work, world(f"{key}/guessing/{number}")), PEOPLE)
 
 
 TOLERANCES = {"singletons": 0.0005, "error": 0.03, "capacity": 90}

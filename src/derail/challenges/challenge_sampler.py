@@ -49,6 +49,11 @@ MOST_ROWS = 512
 CONTEST_ROOM = 128  # rows, and tokens in each, so that no entry can fill the grader's memory
 
 
+def _require_one_each(tokens: list[int], rows: int) -> None:
+    if len(tokens) != rows:
+        raise ValueError(f"`step` needs a token for each of the {rows} rows, and got {len(tokens)}")
+
+
 class MeteredModel(Service):
     """A model and its cache. Each token that it reads, in any row, costs one from the budget."""
 
@@ -76,13 +81,10 @@ class MeteredModel(Service):
 
     def step(self, tokens: list[int]) -> Tensor:
         require_ids("tokens", tokens, self.lm.vocab_size, MOST_ROWS)
-        if len(tokens) != (rows := len(self.cache.lengths)):
-            raise ValueError(
-                f"`step` needs a token for each of the {rows} rows, and got {len(tokens)}"
-            )
+        _require_one_each(tokens, rows=len(self.cache.lengths))
         if max(self.cache.lengths) >= self.context:
             raise ValueError(f"the context of {self.context} tokens is full")
-        self.tokens.spend(rows)
+        self.tokens.spend(len(tokens))
         return self.lm.step(self.cache, tokens) + self.bias
 
     def keep(self, rows: list[int]) -> None:
@@ -107,11 +109,8 @@ class LookUp(MeteredModel):
 
     def step(self, tokens: list[int]) -> Tensor:
         require_ids("tokens", tokens, self.logits.size(1), MOST_ROWS)
-        if len(tokens) != (rows := len(self.sums)):
-            raise ValueError(
-                f"`step` needs a token for each of the {rows} rows, and got {len(tokens)}"
-            )
-        self.tokens.spend(rows)
+        _require_one_each(tokens, rows=len(self.sums))
+        self.tokens.spend(len(tokens))
         self.sums = [(a + b) % len(self.logits) for a, b in zip(self.sums, tokens, strict=True)]
         return self.logits[self.sums]
 
@@ -313,7 +312,7 @@ def practice_model(seed: int = 0) -> Remote:
     return private_model(random.Random(seed)).remote()
 
 
-def _play_one(work: Entrant, model: MeteredModel, prompt: list[int]) -> Scored:
+def _play_one(work: Entrant, model: MeteredModel, prompt: list[int]) -> Iterator[Scored]:
     lm, ids = model.lm, work.call("best_text", model, prompt)
     require(
         is_ids(ids, lm.vocab_size) and len(ids) == LENGTH,
@@ -323,14 +322,15 @@ def _play_one(work: Entrant, model: MeteredModel, prompt: list[int]) -> Scored:
     logprobs = logits.log_softmax(dim=1)[range(LENGTH), ids]
     text = f"{lm.decode(prompt)} |{lm.decode(ids)}"
     if reason := flaw(ids):
-        return Scored(0, f"Not healthy, as {reason}: {text}")
-    return Scored(100 * logprobs.mean().exp().item(), text)
+        yield Scored(0, f"Not healthy, as {reason}: {text}")
+    else:
+        yield Scored(100 * logprobs.mean().exp().item(), text)
 
 
 def _play(work: Entrant, key: str) -> Iterator[Scored]:
     rng = random.Random(f"{key}/sampler")
     for prompt in openings(CASES, seed=rng.getrandbits(64)):
-        yield scored_or_failed(_play_one, work, private_model(rng), bundled().encode(prompt))
+        yield from scored_or_failed(_play_one(work, private_model(rng), bundled().encode(prompt)))
 
 
 PROPERTIES = _greedy, _stops, _wastes_nothing, _temperature, _top_p, _extremes, _seeds

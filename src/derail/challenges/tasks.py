@@ -3,17 +3,16 @@
 import inspect
 import math
 import random
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from anyascii import anyascii
 
 from derail.challenges.calling import Entrant, Failed, Unwritten
 from derail.estimates import Estimate, mean
 from derail.exercises import CheckResult
+from derail.names import letters
 
 PRACTICE = "practice"  # the key that students know
 NAME = "NAME"  # the variable that holds a student's name
@@ -67,11 +66,6 @@ class Build:
                 lines.append(f"holds: {inspect.getdoc(check)}")
                 held += 1
         return _partly(held / len(lines), "\n".join(lines))
-
-
-def letters(name: str) -> str:
-    """The same for a name in any case or spacing, and with or without its accents."""
-    return re.sub(r"[^a-z0-9]", "", anyascii(name).lower())
 
 
 def rng_for(name: str) -> random.Random:
@@ -147,14 +141,14 @@ class Scored:
     failed: bool = False  # whether the function crashed, or gave nothing that could be scored
 
 
-def scored_or_failed(case: Callable[..., Scored], *arguments: Any) -> Scored:
-    """A failure costs only its own case."""
+def scored_or_failed(cases: Iterable[Scored], count: int = 1) -> list[Scored]:
+    """`cases` is a generator of so many, which rest on one call. Its failure costs only those."""
     try:
-        return case(*arguments)
+        return list(cases)
     except Unwritten:
         raise
     except Failed as failure:
-        return Scored(0, str(failure), failed=True)
+        return [Scored(0, str(failure), failed=True)] * count
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,9 +156,7 @@ class Contest:
     name: str  # of the student's function
     points: float
     unit: str
-    rungs: Mapping[
-        str, float
-    ]  # default, baseline and strong: `benchmarks.challenges` measures them
+    rungs: Mapping[str, float]  # default, baseline and strong, from `benchmarks.challenges`
     play: Callable[[Entrant, str], Iterable[Scored]]  # on the cases that a key makes
 
     def share(self, score: float) -> float:

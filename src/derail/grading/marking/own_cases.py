@@ -5,9 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from anyascii import anyascii
-
-from derail.challenges.tasks import EXAMPLE, NAME, OwnCase, letters
+from derail.challenges.tasks import EXAMPLE, NAME, OwnCase
 from derail.course.cells import Notebook
 from derail.course.syllabus import Lab
 from derail.exercises import CheckResult
@@ -15,6 +13,7 @@ from derail.grading.collecting.hand_in import HandIn
 from derail.grading.marking.rubrics import RUBRIC
 from derail.grading.running.code import typed_values
 from derail.grading.running.findings import ONE_AT_A_TIME, Findings
+from derail.names import letters, name_words
 
 
 def name_in(notebook: Notebook) -> str:
@@ -24,7 +23,7 @@ def name_in(notebook: Notebook) -> str:
 
 def could_be(name: str, student: str) -> bool:
     """A platform may write a name in another order, without spaces, or without a middle name."""
-    words, theirs = re.findall(r"[a-z0-9]+", anyascii(name).lower()), letters(student)
+    words, theirs = name_words(name), letters(student)
     words.sort(key=len, reverse=True)
     is_part = len(words) > 1 and all(word in theirs for word in words)
     return bool(words and theirs) and (is_part or not re.sub("|".join(words), "", theirs))
@@ -40,18 +39,18 @@ class Claims:
             for work in hand_in.works:
                 self.typed_by[letters(name_in(work.notebook))].add(hand_in.student)
 
-    def _belongs_to(self, name: str, student: str) -> bool:
+    def _owners(self, name: str) -> set[str]:
         """Spaces can be put anywhere, so a loose fit gives way to someone with just these letters."""
-        exact = [s for s in self.students if sorted(letters(s)) == sorted(letters(name))]
-        return student in exact if exact else could_be(name, student)
+        exact = {s for s in self.students if sorted(letters(s)) == sorted(letters(name))}
+        return exact or {s for s in self.students if could_be(name, s)}
 
     def settle(self, student: str, lab: Lab, notebook: Notebook, found: Findings) -> Findings:
         """Figures for a classmate's case, or for the example, earn nothing."""
         for task in (task for task in lab.exercises if isinstance(task, OwnCase)):
             name = name_in(notebook)
-            if not found.verdicts[task.name].of(1) or self._belongs_to(name, student):
+            owners = self._owners(name)
+            if not found.verdicts[task.name].of(1) or student in owners:
                 continue
-            owners = {other for other in self.students if self._belongs_to(name, other)}
             if letters(name) == letters(EXAMPLE):
                 is_worked_answer = any(RUBRIC.match(cell.source) for cell in notebook.cells)
                 fault = "" if is_worked_answer else "which is only for testing a method"

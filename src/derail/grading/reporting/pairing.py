@@ -12,6 +12,7 @@ from derail.grading.marking.graded import Result
 from derail.grading.marking.sheet_rows import without_suffix
 from derail.grading.marking.spreadsheets import could_be_id
 from derail.grading.reporting.roster import Member, Roster, comparable
+from derail.names import letters, name_words
 
 Grounds = Literal["confirmation", "id", "group", "login", "name", "guess"]  # the strongest first
 
@@ -38,7 +39,7 @@ class RosterIndex:
                 ("id", row.id.casefold()),
                 *(("name", name) for name in row.names),
                 *(("login", login) for login in (*row.logins, comparable(row.label))),
-                *(("group", _slug(group)) for group in row.groups),
+                *(("group", letters(group)) for group in row.groups),
                 ("like", _likeness(row.name)),
                 ("spoiled", _spoiled(row.id)),
             }
@@ -81,7 +82,7 @@ def _match(result: Result, index: RosterIndex) -> Match:
     label = result.student.removesuffix(f" ({result.id})")
     name = comparable(label)
     # Moodle names a group's files by the group's number, which may also be some participant's.
-    if rows := index.find("group", _slug(label)):
+    if rows := index.find("group", letters(label)):
         return Match(result, rows, "group")
     logins, names = index.find("login", name), index.find("name", name)
     rows = list(dict.fromkeys([*logins, *names]))
@@ -109,9 +110,9 @@ def may_be_a_group(match: Match, roster: Roster) -> bool:
     if roster.id_column != "id" or match.grounds != "id" or not match.rows[0].name:
         return False
     name = match.rows[0].name
-    slug = _slug(match.result.student.removesuffix(f" ({match.result.id})"))
+    slug = letters(match.result.student.removesuffix(f" ({match.result.id})"))
     spellings = (anyascii(name), name.encode("ascii", "ignore").decode())
-    return not any(_is_made_of(slug, _words(spelling)) for spelling in spellings)
+    return not any(_is_made_of(slug, name_words(spelling)) for spelling in spellings)
 
 
 def _is_made_of(slug: str, words: Iterable[str]) -> bool:
@@ -120,17 +121,9 @@ def _is_made_of(slug: str, words: Iterable[str]) -> bool:
     return all(word in slug for word in words) or not re.sub("|".join(words), "", slug)
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[a-z0-9]+", anyascii(name).lower())
-
-
-def _slug(name: str) -> str:
-    return "".join(_words(name))
-
-
 def _likeness(name: str) -> str:
     """The same for a name in any order, and with or without its accents."""
-    return " ".join(sorted(_words(name)))
+    return " ".join(sorted(name_words(name)))
 
 
 def _spoiled(id_: str) -> str:
