@@ -66,6 +66,17 @@ def test_the_gallery_out_of_order_and_through_a_restart(course, monkeypatch):
         assert page.get_by_text("Jupyter news").count() == 0
 
 
+def test_the_gallerys_button_shows_the_chat_models_answer(course, hub_folder):
+    hub_folder("smollm2")
+    with running_lab(course) as address, opened(address) as page:
+        run(page, "import derail")
+        cell = run(page, "show.on_request")
+        cell.get_by_label("Question").fill("What is the capital of France?")
+        cell.get_by_role("button", name="270 MB").click()
+        expect(cell.locator(".derail-text")).to_contain_text("Paris")
+        assert "<|" not in cell.locator(".derail-text").inner_text()
+
+
 def predict_in_the_gallery(page, course):
     run(page, "import derail")
     expect(run(page, '"00/greedy"')).to_contain_text("What does greedy decoding write")
@@ -134,6 +145,13 @@ def play(page):
     expect(page.get_by_label("Prompt")).to_have_value("The President said that the")
     page.get_by_role("button", name="Undo").click()
     expect(page.get_by_label("Prompt")).to_have_value("The President said that")
+
+    page.get_by_role("button", name="Generate").click()
+    expect(page.get_by_text("A loop.")).to_be_visible()
+    page.get_by_text("Look inside a loop").click()
+    page.get_by_role("button", name="Switch off the induction heads").click()
+    expect(page.get_by_text("The loop is broken")).to_be_visible()
+    page.get_by_text("Look inside a loop").click()
 
     markup = "<img src=x onerror=alert(1)> <b>$1 and $2</b>" + " go on" * 8
     text = page.locator(".widget-html", has_text="<img src=x")

@@ -7,8 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from web.download import build_wheel, download_section, repository
 from web.pages import write_pages
 from web.playground_files import write_playground
+from web.slides import write_slides
 
 WEB = Path(__file__).resolve().parent
 ROOT = WEB.parent
@@ -21,8 +23,10 @@ def build(site: Path, checkout: Path = ROOT) -> None:
         raise ValueError(f"{site} was not made by Derail: move it away, and run this again")
     with tempfile.TemporaryDirectory() as scratch:
         pages, html = Path(scratch, "pages"), Path(scratch, "html")
-        write_pages(checkout, pages)
+        wheel = build_wheel(ROOT, html)
+        write_pages(checkout, pages, download_section(wheel, repository(checkout)))
         run_sphinx(pages, html)
+        write_slides(html)
         write_playground(html / "playground")
         if site.exists():
             shutil.rmtree(site)

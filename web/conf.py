@@ -1,7 +1,7 @@
 """Sphinx's settings. It reads the pages that `web.pages` writes, and never the checkout."""
 
 project = html_title = "Derail"
-extensions = ["myst_nb", "sphinx.ext.githubpages", "web.mathml"]
+extensions = ["myst_nb", "sphinx.ext.githubpages", "web.mathml", "web.search"]
 include_patterns = ["index.md", "docs/*.md", "notebooks/*"]  # other files are downloads
 
 myst_enable_extensions = ["dollarmath"]

@@ -129,7 +129,7 @@ def test_generate_shows_what_the_library_gives(lm, prompt):
     playground.writer.join()
     expected = derail.generate(lm, prompt, playground.sampler, 10, seed=5)
     assert playground.text.value.split("Probability:")[0] in show.coloured(lm, expected).markup
-    assert set(tags(playground.text.value)) == {"div", "b", "span"}
+    assert set(tags(playground.text.value)) == {"div", "b", "span", "details", "summary"}
     assert not playground.go.disabled
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from derail.data.almanac import almanac
-from derail.experiments.almanac_search import ALSO_CALLED, search
+from derail.data.naming import ALSO_CALLED
+from derail.experiments.almanac_search import NOBODY, search
 from derail.experiments.facts import LONGEST_NAME, complete_claim, opening_about, reply
 from derail.experiments.repeats import greedy_after, phrase_curve
 
@@ -85,6 +86,12 @@ def test_every_other_name_belongs_to_a_president():
         ("Can you tell me the capital city of the state of New York, please?", "Albany"),
         ("What is West Virginia's state capital?", "Charleston"),
         ("Which city is the capital of Virginia?", "Richmond"),
+        ("When did Nixon resign?", "1974"),
+        ("When did Hawaii officially become a state?", "1959"),
+        ("When Did Ford Leave Office", "1977"),
+        ("when did grant take office", "1869"),
+        ("Montana's capital is", "Helena"),
+        ("When did William Jefferson Clinton take office?", "1993"),
     ],
 )
 def test_a_question_in_the_readers_words_finds_its_truth(question, truth):
@@ -96,35 +103,61 @@ def test_a_question_in_the_readers_words_finds_its_truth(question, truth):
 @pytest.mark.parametrize(
     ("question", "message"),
     [
-        ("When did Roosevelt take office?", "Theodore Roosevelt or Franklin D. Roosevelt"),
-        ("When did George Bush take office?", "ambiguous"),
-        ("What was the party of Johnson?", "Andrew Johnson or Lyndon B. Johnson"),
-        ("What is the capital of Dakota?", "North Dakota or South Dakota"),
-        ("What was the party of George Washington?", "no party for George Washington"),
-        ("When did Hillary Clinton take office?", 'no "hillary clinton"'),
-        ("When did Jefferson Davis take office?", 'no "jefferson davis"'),
-        ("When did Grover Cleveland take office?", "one unbroken period"),
-        ("When did Lincoln's successor take office?", "has no"),
-        ("What is the capital of Mexico?", 'no "mexico"'),
-        ("What is the capital of the United States?", 'no "united states"'),
-        ("What was the capital of Texas in 1836?", "has no"),
-        ("What was the first capital of Texas?", "cannot match"),
-        ("What is Washington the capital of?", "cannot match"),
-        ("When was Lincoln elected?", "cannot match"),
-        ("When did Nixon become vice president?", "cannot match"),
-        ("When did Texas leave the Union?", "cannot match"),
-        ("Why did Nixon leave office?", "cannot match"),
-        ("Where did Washington take office?", "cannot match"),
-        ("When was Obama president?", "2009. Barack Obama left office in 2017."),
-        ("Abe Lincoln", "Abraham Lincoln took office in 1861."),
-        ("Washington", "George Washington or Washington"),
-        ("", "cannot match"),
+        ("Is Austin the capital of Texas?", "True: The capital of Texas is Austin."),
+        ("Is Lincoln the capital of Nebraska?", "True: The capital of Nebraska is Lincoln."),
+        ("is jefferson city the capital of ohio", "False: The capital of Ohio is Columbus."),
+        ("Nixon left office in 1970.", "False: Richard Nixon left office in 1974."),
     ],
 )
-def test_no_truth_is_given_for_another_fact(question, message):
+def test_an_answer_that_the_reader_proposes_is_marked(question, message):
+    assert search(question).message == message
+
+
+@pytest.mark.parametrize(
+    ("question", "named"),
+    [
+        ("When did Roosevelt take office?", {"Theodore Roosevelt", "Franklin D. Roosevelt"}),
+        ("When did George Bush take office?", {"George H.W. Bush", "George W. Bush"}),
+        ("What is the capital of Dakota?", {"North Dakota", "South Dakota"}),
+        ("What was the party of George Washington?", {"George Washington"}),
+        ("When did Lincoln's successor take office?", {"Abraham Lincoln"}),
+        ("When did Lincoln resign?", {"Abraham Lincoln"}),
+        ("What was the capital of Texas in 1836?", {"Texas"}),
+        ("What was the first capital of Texas?", {"Texas"}),
+        ("Is Houston the capital of Texas?", {"Texas"}),
+        ("What is Washington the capital of?", {"George Washington", "Washington"}),
+        ("When was Lincoln elected?", {"Abraham Lincoln"}),
+        ("When did Nixon become vice president?", {"Richard Nixon"}),
+        ("When did Texas leave the Union?", {"Texas"}),
+        ("Why did Nixon leave office?", {"Richard Nixon"}),
+        ("Where did Van Buren take office?", {"Martin Van Buren"}),
+        ("When was Truman in office?", {"Harry S. Truman"}),
+        ("Did Taft take office before Wilson?", {"William Howard Taft", "Woodrow Wilson"}),
+        ("Yesterday Obama flew to West Virginia", {"Barack Obama", "West Virginia"}),
+        ("Abe Lincoln", {"Abraham Lincoln"}),
+    ],
+)
+def test_whoever_is_named_gets_all_their_facts_and_no_one_fact_is_guessed(question, named):
     found = search(question)
-    assert found.fact is None
-    assert message in found.message
+    facts = {fact for fact in almanac() if fact.subject in named}
+    assert (found.fact, set(found.facts)) == (None, facts)
+    assert all(f"{fact.statements[0]} {fact.answer}." in found.message for fact in facts)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "When did Hillary Clinton take office?",
+        "Jefferson Davis took office in",
+        "When did Grover Cleveland take office?",
+        "What is the capital of Mexico?",
+        "What is the capital of the United States?",
+        "We must grant the",
+        "",
+    ],
+)
+def test_no_truth_is_given_of_somebody_else(question):
+    assert search(question).message == NOBODY
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import os
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from scripts.accessibility import NPM, violations
 from scripts.browser import BROWSER
 from tests.grading.by_hand import KEY, grade, mark, rows, student
 
@@ -91,3 +92,14 @@ def test_a_mark_for_an_answer_that_has_since_changed_is_pointed_out(page, tmp_pa
     page.reload()
     expect(page.locator("article:has(.changed:visible)")).to_contain_text(["Another"])
     expect(page.locator("#progress")).to_have_text("2 of 3 marked")
+
+
+@pytest.mark.skipif(not NPM and os.environ.get("CI") != "true", reason="needs npm")
+def test_axe_finds_nothing_on_any_page_of_the_reports(page, tmp_path):
+    page.keyboard.type("3")
+    assert violations(page) == []
+    others = [file for file in tmp_path.rglob("*.html") if file.name != "written.html"]
+    assert others
+    for file in others:
+        page.goto(file.as_uri())
+        assert violations(page) == [], file.name

@@ -1,6 +1,5 @@
 """The playground's JavaScript, in Chromium, gives what the library gives."""
 
-import json
 import os
 import random
 from dataclasses import asdict
@@ -11,34 +10,16 @@ import torch
 import derail
 from derail.data.almanac import almanac, chat
 from derail.data.text import held_out
-from derail.detection.cycles import final_cycle
+from derail.detection.cycles import longest_cycle
 from derail.experiments.facts import quiz
 from derail.experiments.gibberish import real_word_share
 from scripts.browser import BROWSER
-from scripts.playground_browser import visitor
 
 MUST_RUN = os.environ.get("CI") == "true"
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not (BROWSER or MUST_RUN), reason="no Chromium on PATH"),
 ]
-
-# Makes the modules' exports global, with two ways to run the model to the end of a text.
-SET_UP = """async () => {
-    for (const name of ["loading", "generation", "sampler", "random"])
-        Object.assign(window, await import(`./model/${name}.js`))
-    for (const name of ["address", "almanac", "cycles", "failures", "verdict"])
-        Object.assign(window, await import(`./page/${name}.js`))
-    window.model = await loadModel()
-    window.almanac = await loadAlmanac()
-    window.write = (changes, known) => [...generate(model, {...usualSettings(), ...changes}, known)]
-    window.judged = changes => {
-        const settings = {...usualSettings(), ...changes}, tokens = write(settings)
-        const verdict = judge(almanac, settings, tokens, true)
-        const repeats = verdict.cycle && copyProbs(tokens, verdict.cycle)
-        return {...verdict, repeats, prompt: settings.prompt, text: tokens.map(t => t.text).join("")}
-    }
-}"""
 
 TEXTS = [
     "",
@@ -53,21 +34,6 @@ TEXTS = [
     "constructor __proto__ toString",
     "l" * 999 + " " + "0" * 101 + "-" * 64 + "the" * 50,
 ]
-
-
-@pytest.fixture(scope="module")
-def each():
-    """Calls a JavaScript function on each of some values. JSON carries half a surrogate pair."""
-    with visitor() as browser:
-        page = browser.new_page()
-        page.goto("./")
-        page.evaluate(SET_UP)
-
-        def call(function, values):
-            script = f"values => JSON.stringify(JSON.parse(values).map(v => ({function})(v)))"
-            return json.loads(page.evaluate(script, json.dumps(list(values))))
-
-        yield call
 
 
 @pytest.fixture(scope="module")
@@ -161,11 +127,12 @@ def test_cycles(each):
     texts = [
         rng.choices(range(3), k=rng.randrange(9))
         + (rng.choices(range(3), k=rng.randint(1, 12)) * 40)[: rng.randrange(50)]
+        + rng.choices(range(3), k=rng.randrange(9))
         for _ in range(300)
     ]
-    wanted = [cycle and asdict(cycle) for cycle in map(final_cycle, texts)]
+    wanted = [cycle and asdict(cycle) for cycle in map(longest_cycle, texts)]
     assert any(wanted) and not all(wanted)
-    assert each("finalCycle", texts) == wanted
+    assert each("longestCycle", texts) == wanted
 
 
 def test_every_press_of_loop_loops_with_a_rising_probability(each):
@@ -201,7 +168,8 @@ def test_claims_are_marked_as_the_library_marks_them(each, lm):
         assert (run["claim"]["said"], run["claim"]["truth"]) == (answer.text, answer.fact.answer)
         assert run["claim"]["confidence"] == pytest.approx(answer.confidence, abs=1e-3)
         assert (run["kind"] == "true") == answer.correct
-        assert (run["kind"] == "hallucination") == (answer.well_formed and not answer.correct)
+        if answer.well_formed and not answer.correct:  # and the page marks an invented city too
+            assert run["kind"] == "hallucination"
 
 
 def test_another_name_gets_no_truth_and_half_an_answer_no_mark(each):

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 import derail
+from scripts.accessibility import NPM, violations
 from scripts.browser import BROWSER
-from scripts.playground_browser import visitor
 from web.playground_files import PAGE
 
 MUST_RUN = os.environ.get("CI") == "true"
@@ -19,22 +19,6 @@ pytestmark = [
 
 PROMPT = "The President said that"
 GREEDY = derail.Sampler(temperature=0)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with visitor() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    errors = []
-    with browser.new_page() as page:
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-    browser.unroute_all()
-    assert errors == []
 
 
 def visit(page, **settings):
@@ -129,7 +113,11 @@ def test_stop_and_a_change_in_the_middle_of_a_run(page, lm):
     visit(page, temperature=1, top_k=1, max_tokens=2000)
     page.locator("#generation .token").first.wait_for()
     page.click("#stop")
-    assert finished(page)[1] == "stopped"
+    text, reason = finished(page)
+    assert reason == "stopped"
+    with page.context.new_page() as friend:
+        friend.goto(page.url)
+        assert finished(friend)[0] == text
 
     page.click("#generate")
     page.locator("#generation .token").first.wait_for()
@@ -190,3 +178,104 @@ def test_a_failed_download_says_so(browser, page, name, response, message):
 def test_opened_as_a_file_it_says_how_to_serve_it(page):
     page.goto((PAGE / "index.html").as_uri())
     expect(page.get_by_role("alert")).to_contain_text("python -m http.server")
+
+
+def test_a_loop_is_looked_into_broken_and_shared(page):
+    page.goto("./")
+    page.click("#loop")
+    loop = finished(page)[0]
+    expect(page.locator("#inside")).to_be_hidden()
+    page.click("#look-inside")
+    # The heads look at what followed each earlier copy: the very token that comes next.
+    chosen = page.inner_text(".token.selected")
+    assert set(page.locator(".looked-at").all_inner_texts()) == {chosen}
+    expect(page.locator("#looked")).to_contain_text(f"looked most at “{chosen.strip()}”")
+
+    page.click("#others-off")
+    finished(page)
+    expect(page.locator("#verdict-title")).to_have_text("The loop survives")
+    page.click("#induction-off")
+    broken = finished(page)
+    assert broken[0].startswith(loop) and page.get_attribute("#verdict", "data-kind") == "broken"
+    line = page.get_attribute("#history .copies", "points").split()
+    heights = [108 - float(point.split(",")[1]) for point in line]
+    assert max(heights) > 90 and heights[-1] < 20
+    page.reload()
+    assert finished(page) == broken
+    expect(page.get_by_role("switch", checked=False)).to_have_count(3)
+
+    page.get_by_role("switch", name="Layer 1, head 0").click()
+    expect(page.get_by_role("switch", checked=False)).to_have_count(4)
+    page.click("#all-on")
+    assert finished(page)[0].startswith(loop) and "off=" not in page.url
+
+
+def test_a_phrase_in_the_address_gets_its_curve(page):
+    page.goto("./?phrase=the+president+said+that")
+    expect(page.locator("#tipping")).to_contain_text("The tipping point is")
+    expect(page.locator("#curve .copies")).to_be_visible()
+    page.fill("#phrase", "the " * 86)
+    page.press("#phrase", "Enter")
+    expect(page.locator("#tipping")).to_contain_text("Shorten it to 85")
+    expect(page.locator("#curve")).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    ("prompt", "kind", "said"),
+    [
+        ("Nixon left office in", "hallucination", "Richard Nixon left office in 1974"),
+        ("What is the capital of Montana?", "hallucination", "Helena"),
+        ("Bill Clinton took office in", "true", "1993"),
+        ("When was Truman in office?", "unchecked", "left office in 1953"),
+        ("Is Houston the capital of Texas?", "unchecked", "The capital of Texas is Austin"),
+        ("Who invented the telephone?", "unchecked", "may be invented"),
+    ],
+)
+def test_the_visitors_own_words_get_the_truth(page, prompt, kind, said):
+    visit(page, prompt=prompt)
+    finished(page)
+    assert page.get_attribute("#verdict", "data-kind") == kind
+    assert said in page.inner_text("#verdict") and "<|" not in page.inner_text("main")
+    assert page.is_visible("#why-hallucination") == (kind != "true")
+
+
+def test_a_loop_that_ends_is_still_a_loop(page):
+    visit(page, prompt="The cat sat on the", temperature=0.6, max_tokens=200)
+    finished(page)
+    assert page.get_attribute("#verdict", "data-kind") == "loop"
+
+
+def test_an_error_that_the_visitor_forced_is_not_the_models(page):
+    visit(page, prompt="Thomas Jefferson took office in")
+    finished(page)
+    page.locator("#generation .token", has_text="18").click()
+    page.locator("button.rival", has_text="17").click()
+    finished(page)
+    expect(page.locator("#verdict-title")).to_have_text("False, but you chose it")
+
+
+@pytest.mark.parametrize("address", ["./", "./?prompt=We+must"])
+def test_on_a_phone_a_sliders_result_is_in_view(page, address):
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.goto(address)
+    for slider in ("#temperature", "#top_k"):
+        page.locator(slider).fill("2")
+        finished(page)
+        for part in (slider, "#passage"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
+
+
+@pytest.mark.skipif(not (NPM or MUST_RUN), reason="no npm on PATH")
+@pytest.mark.parametrize(("system", "chosen"), [("dark", "light"), ("light", "dark")])
+def test_it_follows_the_sites_theme_and_axe_finds_nothing(page, system, chosen):
+    page.emulate_media(color_scheme=system)
+    page.goto("./")
+    assert page.get_attribute("html", "data-theme") == system
+    page.evaluate("theme => localStorage.setItem('theme', theme)", chosen)
+    page.goto("./?phrase=no")
+    assert page.get_attribute("html", "data-theme") == chosen
+    page.evaluate("localStorage.clear()")
+    for button in ("#loop", "#look-inside", "#induction-off", "#gibberish", "#hallucination"):
+        page.click(button)
+        finished(page)
+        assert violations(page) == [], button

@@ -9,9 +9,9 @@ import subprocess
 import pytest
 
 from derail.model.loading import locate
+from scripts.accessibility import NPM, npm_install
 from web.playground_files import PAGE, write_playground
 
-NPM = shutil.which("npm")
 MUST_RUN = os.environ.get("CI") == "true"
 
 
@@ -20,7 +20,7 @@ def test_the_page_gets_the_librarys_own_files_and_is_small(tmp_path):
     write_playground(tmp_path)  # over an earlier build
     for name in ("derail.json", "model.safetensors", "tokenizer.json"):
         assert (tmp_path / "data" / name).read_bytes() == (locate("derail") / name).read_bytes()
-    assert sum(file.stat().st_size for file in tmp_path.rglob("*") if file.is_file()) <= 6e6
+    assert sum(file.stat().st_size for file in tmp_path.rglob("*") if file.is_file()) < 5e6
 
 
 def test_no_string_is_ever_read_as_html():
@@ -40,11 +40,10 @@ def test_the_lock_file_names_no_registry():
 def test_types_lint_and_format(tmp_path):
     assert NPM, "CI needs npm"
     shutil.copytree(PAGE, tmp_path / PAGE.name)
-    for name in ("package.json", "package-lock.json", "tsconfig.json", "biome.json"):
+    for name in ("tsconfig.json", "biome.json"):
         shutil.copy(PAGE.parent / name, tmp_path)
-    install = ("ci", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund")
-    for arguments in (install, ("run", "check")):
-        done = subprocess.run(
-            [NPM, *arguments], cwd=tmp_path, capture_output=True, encoding="utf-8"
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
+    npm_install(tmp_path)
+    done = subprocess.run(
+        [NPM, "run", "check"], cwd=tmp_path, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0, done.stdout + done.stderr

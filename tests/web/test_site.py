@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import zipfile
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -12,6 +13,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
 
 from derail.course.handouts import ANSWER, SOLUTION
+from scripts.accessibility import NPM, violations
 from scripts.browser import BROWSER
 from scripts.serving import served
 from web.build import MARK, ROOT, build
@@ -43,7 +45,7 @@ def everything(site, pages):
     for path in site.rglob("*"):
         if path.suffix == ".ipynb":
             texts += [cell.source for cell in nbformat.read(path, 4).cells]
-        elif path.is_file() and path.suffix not in (".html", ".png", ".safetensors"):
+        elif path.is_file() and path.suffix not in (".html", ".png", ".safetensors", ".whl"):
             texts.append(path.read_text(encoding="utf-8", errors="replace"))
     return squeezed("".join(texts))
 
@@ -167,6 +169,9 @@ def test_plumbing_is_gone_and_figures_keep_their_alt_text(site, pages, lesson):
     page = article(site, pages, lesson)
     plumbing = r"no prediction|Your explanation|Double-click|[Rr]un th(is|e) cell|\.reveal\(|# Plot"
     assert not re.search(plumbing, page.text)
+    prose = " ".join(paragraph.text for paragraph in page.select("section > p, details > p, li"))
+    assert not re.search(r"(?i)slider|\bdrag\b|press (enter|generate)|\bbutton|type your", prose)
+    assert not re.search(r"show\.(explore|Playground|on_request)", page.text)
     figures = stored(LESSONS[lesson], "image/png")
     alts = [figure.metadata["image/png"].alt for figure in figures]
     assert [image["alt"] for image in page.select("img")] == alts
@@ -181,8 +186,67 @@ def test_no_page_asks_another_host_or_is_wider_than_a_phone(site, pages, visit):
         assert faults == [], path
 
 
-def test_search_finds_a_lesson(visit):
-    page, faults = visit("search.html?q=induction")
-    page.locator("ul.search").get_by_role("link", name="What drives a greedy").first.click()
-    expect(page.locator("h1")).to_contain_text("01")
+@pytest.mark.parametrize(
+    ("query", "title"),
+    [
+        ("induction", "What drives a greedy"),
+        ("top-p", "Glossary"),
+        ("nucleus", "temperature above"),
+    ],
+)
+def test_search_finds_the_pages_that_hold_a_term(site, pages, visit, query, title):
+    page, faults = visit(f"search.html?q={query}")
+    expect(page.locator(".search-summary")).to_contain_text("Search finished")
+    expect(page.locator("ul.search").get_by_role("link", name=title).first).to_be_visible()
+    for link in page.locator("ul.search a").all():
+        found = pages[site / urlsplit(link.get_attribute("href")).path]
+        assert query in found.article.text.lower()
     assert faults == []
+
+
+def test_the_front_page_offers_a_wheel_without_the_solutions(site, pages):
+    section = pages[site / "index.html"].select_one("#get-derail")
+    wheel = section.select_one("a[download]")["href"]
+    assert f'pip install "{wheel}[transformers]"' in section.text
+    names = zipfile.ZipFile(site / wheel).namelist()
+    assert "derail/course/files/labs/00_gallery.ipynb" in names
+    assert not [name for name in names if "instructor" in name]
+
+
+@pytest.mark.parametrize("lesson", LESSONS)
+def test_a_deck_is_one_file_with_every_figure_and_no_early_answer(site, pages, lesson):
+    deck, page = pages[site / "slides" / f"{lesson}.html"], article(site, pages, lesson)
+    assert page.select_one(f"a[href='../slides/{lesson}.html']")
+    assert [i["alt"] for i in deck.select("img")] == [i["alt"] for i in page.select("img")]
+    assert all(
+        tag.get("src", tag.get("href")).startswith("data:") for tag in deck.select("[src], link")
+    )
+    following = [question.find_next_sibling()["class"] for question in deck.select(".question")]
+    assert following == [["number"]] * len(page.select(".question"))
+
+
+def test_slides_fit_the_screen_and_follow_the_keys(visit):
+    page, _ = visit("index.html")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    for lesson in LESSONS:
+        visit(f"slides/{lesson}.html")
+        too_tall = "slides.filter(s => s.offsetHeight > innerHeight + 1).map(s => s.innerText)"
+        assert page.evaluate(too_tall) == [], lesson
+    for key, slide in [("Space", 2), ("ArrowRight", 3), ("ArrowLeft", 2)]:
+        page.keyboard.press(key)
+        expect(page.locator(f"#slide-{slide}")).to_be_in_viewport(ratio=0.99)
+    page.set_viewport_size({"width": 375, "height": 700})
+
+
+@pytest.mark.skipif(not NPM and os.environ.get("CI") != "true", reason="no npm on PATH")
+@pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 375)])
+def test_axe_finds_nothing(visit, theme, width):
+    """On one page of each kind. scripts/accessibility.py reads them all."""
+    found = []
+    lesson = "01_greedy_loops.html"
+    for path in ("index.html", "search.html?q=top-p", f"notebooks/{lesson}", f"slides/{lesson}"):
+        page, _ = visit(path)
+        page.emulate_media(color_scheme=theme)
+        page.set_viewport_size({"width": width, "height": 700})
+        found += violations(page)
+    assert found == []

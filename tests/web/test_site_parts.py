@@ -1,5 +1,7 @@
 """The site's rules, on a small checkout of its own."""
 
+import subprocess
+
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
@@ -8,6 +10,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from derail.course.syllabus import Lesson
 from derail.display.markup import note
 from web.build import MARK, build
+from web.download import repository
 from web.lessons import for_readers
 from web.links import relink
 
@@ -86,3 +89,19 @@ def test_text_stays_text_and_a_failed_build_keeps_the_last_site(checkout, tmp_pa
     assert (tmp_path / "site" / MARK).exists()
     page = BeautifulSoup((tmp_path / "site/notebooks/00_a.html").read_bytes(), "html.parser")
     assert page.article.text.count(text) == 5
+
+
+@pytest.mark.parametrize(
+    ("remote", "page"),
+    [
+        ("git@example.org:course/derail.git", "https://example.org/course/derail"),
+        ("https://name:secret@example.org/course/derail", "https://example.org/course/derail"),
+        ("https://example.org/course/derail?token=secret", None),
+        ("../derail.git", None),
+        ("", None),
+    ],
+)
+def test_the_repositorys_link_holds_no_password_or_local_path(tmp_path, remote, page):
+    for command in (["init", "--quiet"], ["config", "remote.origin.url", remote]):
+        subprocess.run(["git", *command], cwd=tmp_path, check=True)
+    assert repository(tmp_path) == page

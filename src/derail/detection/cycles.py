@@ -31,3 +31,17 @@ def final_cycle(items: Sequence[object], min_copies: int = 3, min_span: int = 24
         if n // period >= min_copies and n - n % period >= min_span:
             found = (len(items) - n, period, n // period)
     return Cycle(*found) if found else None
+
+
+def longest_cycle(items: Sequence[object], min_copies: int = 3, min_span: int = 24) -> Cycle | None:
+    """The same, but anywhere: a short text may loop, and then leave its loop or end."""
+    found, longest = None, 0
+    for period in range(1, len(items) // min_copies + 1):
+        start = 0  # from here on, each item is the same as the one a period before it
+        for end in range(period + 1, len(items) + 1):
+            if items[end - 1] != items[end - 1 - period]:
+                start = end - period
+            copies = (end - start) // period
+            if end - start > longest and copies >= min_copies and copies * period >= min_span:
+                found, longest = Cycle(start, period, copies), end - start
+    return found

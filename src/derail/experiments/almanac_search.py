@@ -1,180 +1,141 @@
-"""Which of the almanac's facts is a typed question about?
+"""What does the almanac hold on the president or the state that a typed text names?
 
-No truth is better than the truth about something else. So every word must be accounted for:
-"When did Hillary Clinton take office?" and "Why did Nixon leave office?" find nothing.
+Its facts on them are always given. One of them is *the* fact only if every other word of the text
+is accounted for, so "Why did Nixon leave office?" asks for none. The order of words is ignored.
+web/playground/page/almanac.js does the same, from the same tables.
 """
 
 import re
 from dataclasses import dataclass
 
 from derail.data.almanac import Fact, almanac
+from derail.data.naming import ASKINGS, OPENERS, ORDINARY, SMALL, Name, subject_names
 
 STATE_RELATIONS = ("statehood", "capital")
-
-# Words that never change which fact is meant. They are dropped before a wording is matched.
-FILLER = re.compile(
-    r"\b(the|an?|is|was|were|did|does|do|has|get|got|its|his|in|as|exactly|political|"
-    r"first(?= take| took| bec| inaug| sworn)|please|(can|could) you|you know|tell me|name( of)?|"
-    r"(?<=president )of the (united states|usa?)|us(?= state| president))\b"
+YEAR = re.compile(r"\b\d{4}\b")
+ASKING_WORDS = {word for asking in ASKINGS for word in f"{asking.cues} {asking.others}".split()}
+NO_NAMES = {*SMALL.split(), *OPENERS.split(), *ASKING_WORDS}
+NOBODY = (
+    "This names nobody in the almanac. It holds the US states, and the presidents who served one "
+    "unbroken period."
 )
-
-# What is left of each way to ask. WHEN and WHAT stand for an optional question word.
-WHEN = r"((when|(what|which) (year|date)( that)?) )?"
-WHAT = r"((what|which|whats) )?"
-BEGAN, ENDED = r"(begin|began|start|started)", r"(end|ended|finish|finished)"
-TERM = r"(presidency|term|administration)( office)?"
-UNION = r"(union|united states|usa?|u s)"
-CAPITAL = r"((state )?capit[ao]l( city)?|seat of government)"
-WORDINGS = {
-    "took office": (
-        rf"{WHEN}NAME (takes?|took|enter(ed)?|assumed?|(c[oa]me )?(in)?to) (office|power|presidency)"
-        r"( president)?",
-        rf"{WHEN}NAME (bec[oa]mes? president|(inaugurated|sworn)( into office| president)?)",
-        rf"{WHEN}NAME ({TERM} {BEGAN}|{BEGAN} ({TERM}|being president)|inauguration)",
-        rf"{WHEN}{TERM} of NAME {BEGAN}",
-        rf"{WHEN}inauguration of NAME",
-    ),
-    "left office": (
-        rf"{WHEN}NAME ((leaves?|left) (office|white house|presidency)|step(ped)? down)",
-        rf"{WHEN}NAME ({TERM} {ENDED}|{ENDED} {TERM}|stop(ped)? being president)",
-        rf"{WHEN}{TERM} of NAME {ENDED}",
-        rf"{WHEN}NAME (served? )?(president|office) until",
-        rf"until {WHEN}NAME (president|office|serve( president)?)",
-    ),
-    "party": (
-        rf"{WHAT}(office )?party( label| affiliation)? of NAME",
-        rf"(to |of )?{WHAT}party NAME( belong(ed)?( to)?| from| member( of)?| part of| represent)?",
-        rf"{WHAT}NAME ((belonged to|member of) )?{WHAT}party( affiliation)?",
-        r"NAME (democrat|republican|whig)( or (democrat|republican|whig))?",
-    ),
-    "statehood": (
-        rf"{WHEN}NAME (bec[oa]mes? state|(join(ed)?|enter(ed)?) {UNION})",
-        rf"{WHEN}NAME admitted( (in)?to {UNION}| state)?",
-        rf"{WHEN}NAME ((gain(ed)?|achieved?|granted) )?statehood( year)?",
-        rf"{WHEN}statehood of NAME( dates from)?",
-    ),
-    "capital": (
-        rf"({WHAT}(city )?|where ){CAPITAL} (of |for )?NAME",
-        rf"({WHAT}(city )?|where )NAME {CAPITAL}( at)?",
-    ),
-}
-# A "name" that holds one of these is part of some other question.
-OTHER_QUESTION = re.compile(r"\b(what|which|when|where|who|why|how|and|not)\b")
-
-# Other words that people put in a president's name.
-ALSO_CALLED = {
-    "Abraham Lincoln": "abe honest",
-    "Barack Obama": "hussein h",
-    "Benjamin Harrison": "ben",
-    "Calvin Coolidge": "cal",
-    "Chester A. Arthur": "alan",
-    "Dwight D. Eisenhower": "ike david",
-    "Franklin D. Roosevelt": "fdr delano",
-    "George H.W. Bush": "hw herbert walker senior sr 41",
-    "George W. Bush": "walker junior jr 43 dubya",
-    "Gerald R. Ford": "jerry rudolph",
-    "James A. Garfield": "abram",
-    "James K. Polk": "knox",
-    "Jimmy Carter": "james earl e",
-    "John F. Kennedy": "jfk jack fitzgerald",
-    "John Quincy Adams": "q",
-    "Joseph R. Biden Jr.": "joe robinette",
-    "Lyndon B. Johnson": "lbj baines",
-    "Richard Nixon": "dick milhous m",
-    "Ronald Reagan": "ron ronnie wilson w",
-    "Theodore Roosevelt": "teddy",
-    "Ulysses S. Grant": "u",
-    "William Henry Harrison": "h",
-    "William Howard Taft": "h",
-    "William J. Clinton": "bill jefferson",
-}
-STAND_ALONE = {"abe", "dubya", "fdr", "ike", "jfk", "lbj"}  # these need no surname
 
 
 @dataclass(frozen=True)
 class Finding:
-    fact: Fact | None
-    message: str  # the truth as a sentence, or why there is none
+    fact: Fact | None  # the one that is plainly asked for
+    message: str  # the truth in sentences, or why there is none
+    facts: tuple[Fact, ...] = ()  # all that the almanac holds on whoever is named
+    proposed: str = ""  # an answer that the text itself gives, as in "Is Austin the capital…?"
+
+
+@dataclass(frozen=True)
+class Mention:
+    name: Name
+    start: int  # it is words[start:end]
+    end: int
 
 
 def search(question: str) -> Finding:
-    """The fact that a question, or the opening of a sentence, asks for."""
-    typed = _plain(question)
-    for relation, wordings in WORDINGS.items():
-        for wording in wordings:
-            match = re.fullmatch(wording.replace("NAME", "(?P<name>.+?)"), typed)
-            if match and not OTHER_QUESTION.search(match["name"]):
-                return find_fact(relation, match["name"])
-
-    name = re.sub(r"^(when|what years|who) | president$", "", typed)
-    named = _presidents(name) + _states(name)
-    if len(named) > 1:
-        return _ambiguous(named)
-    if named:
-        truths = " ".join(_truth(fact) for fact in almanac() if fact.subject in named)
-        return Finding(None, f"That asks for no single fact. The almanac has: {truths}")
-    return Finding(
-        None,
-        "I cannot match this to the almanac. It holds the years in which a president took and "
-        "left office, his party, the year in which a state joined the Union, and its capital.",
-    )
+    """The truth for a question, or for the opening of a sentence."""
+    typed = _words(question)
+    words = [word.lower() for word in typed]
+    named = [mention for mention in _mentions(words) if _is_meant(mention, typed)]
+    asked = [found for mention in named if (found := _asked_of(mention, words))]
+    if len(asked) == 1:
+        fact, proposed = asked[0]
+        mark = f"{proposed == fact.answer}: " if proposed else ""
+        return Finding(fact, mark + _truth(fact), _facts_on([fact.subject]), proposed)
+    if not named:
+        return Finding(None, NOBODY)
+    facts = _facts_on([mention.name.subject for mention in named])
+    truths = " ".join(map(_truth, facts))
+    doubt = _ambiguous([fact.subject for fact, _ in asked]) + " " if asked else ""
+    return Finding(None, f"{doubt}The almanac has: {truths}", facts)
 
 
 def subjects(relation: str, name: str) -> list[str]:
-    """The almanac's states or presidents that a name may mean."""
-    return _states(_plain(name)) if relation in STATE_RELATIONS else _presidents(_plain(name))
+    """The almanac's states or presidents that a name, and nothing more, may mean."""
+    words = [word.lower() for word in _words(name)]
+    return [
+        mention.name.subject
+        for mention in _mentions(words)
+        if mention.name.is_president != (relation in STATE_RELATIONS)
+        and set(words[: mention.start] + words[mention.end :]) <= {*SMALL.split(), "state"}
+    ]
 
 
 def find_fact(relation: str, name: str) -> Finding:
     """One fact about the state or the president of this name."""
     meant = subjects(relation, name)
-    if len(meant) > 1:
-        return _ambiguous(meant)
-    if not meant:
-        held = "US presidents who served one unbroken period"
-        held = "US states" if relation in STATE_RELATIONS else held
-        return Finding(None, f'The almanac has no "{name}". It holds the {held}.')
-    for fact in almanac():
-        if fact.relation == relation and fact.subject == meant[0]:
-            return Finding(fact, _truth(fact))
-    return Finding(None, f"The almanac gives no {relation} for {meant[0]}.")
+    if len(meant) != 1:
+        return Finding(None, _ambiguous(meant) if meant else NOBODY)
+    fact = next(fact for fact in _facts_on(meant) if fact.relation == relation)
+    return Finding(fact, _truth(fact), _facts_on(meant))
+
+
+def _words(text: str) -> list[str]:
+    """Without "'s", and without full stops, which initials have too."""
+    return re.findall(r"[^\W_]+|[,;:!?]", re.sub(r"['’][sS]\b", "", text))
+
+
+def _mentions(words: list[str]) -> list[Mention]:
+    """Of names that overlap, the longest counts, and then one that is written in full."""
+    text, ranks = f" {' '.join(words)} ", {}
+    for name in subject_names():
+        if match := re.search(f" ({name.pattern}) ", text):
+            start, length = text.count(" ", 0, match.start()), len(match[1].split())
+            ranks[Mention(name, start, start + length)] = (length, match[1] == name.full)
+
+    def is_beaten(one: Mention, other: Mention) -> bool:
+        overlap = one.start < other.end and other.start < one.end
+        same_kind = one.name.is_president == other.name.is_president  # Washington is both
+        return overlap and (
+            ranks[other] > ranks[one] if same_kind else ranks[other][0] > ranks[one][0]
+        )
+
+    return [one for one in ranks if not any(is_beaten(one, other) for other in ranks)]
+
+
+def _is_meant(mention: Mention, typed: list[str]) -> bool:
+    """Not if a president's name is part of another, as in Hillary Clinton, or is a verb: to grant."""
+    if " ".join(typed[mention.start : mention.end]) in ORDINARY:
+        return bool(_asked_of(mention, [word.lower() for word in typed]))
+    beside = typed[: mention.start][-1:] + typed[mention.end :][:1]
+    strange = [word for word in beside if word.istitle() and word.lower() not in NO_NAMES]
+    return not (strange and mention.name.is_president)
+
+
+def _asked_of(mention: Mention, words: list[str]) -> tuple[Fact, str] | None:
+    """The fact that the other words ask for, and the answer that they propose, if any."""
+    if " ".join(words).rstrip(" ?").endswith("capital of"):  # it asks the other way round
+        return None
+    rest = set(words[: mention.start] + words[mention.end :])
+    for fact in _facts_on([mention.name.subject]):
+        for asking in ASKINGS:
+            fits = asking.relation == fact.relation and asking.only in ("", fact.subject)
+            if not (fits and rest.intersection(asking.cues.split())):
+                continue
+            known = set(f"{SMALL} {asking.cues} {asking.others}".split())
+            for proposed in ["", *_answers_like(fact, words)]:
+                if rest - known == set(proposed.lower().split()) - known:
+                    return fact, proposed
+    return None
+
+
+def _answers_like(fact: Fact, words: list[str]) -> list[str]:
+    if YEAR.fullmatch(fact.answer):
+        return [word for word in words if YEAR.fullmatch(word)]
+    return [other.answer for other in almanac() if other.relation == fact.relation]
+
+
+def _facts_on(names: list[str]) -> tuple[Fact, ...]:
+    return tuple(fact for name in names for fact in almanac() if fact.subject == name)
 
 
 def _truth(fact: Fact) -> str:
     return f"{fact.statements[0]} {fact.answer}."
 
 
-def _ambiguous(meant: list[str]) -> Finding:
-    return Finding(None, f"That name is ambiguous: do you mean {' or '.join(meant)}?")
-
-
-def _plain(text: str) -> str:
-    """Lower case, without punctuation, "'s" or filler words."""
-    text = re.sub(r"['’]s\b", "", text.lower())
-    text = " ".join(re.findall(r"\w+", text))
-    return " ".join(FILLER.sub("", text).split())
-
-
-def _states(name: str) -> list[str]:
-    """The states that a name may mean. "Dakota" may mean two, but "Mexico" is not New Mexico."""
-    name = name.removeprefix("state of ").removesuffix(" state")
-    states = [fact.subject for fact in almanac() if fact.relation == "capital"]
-    return [state for state in states if state.lower() == name] or [
-        state for state in states if state.lower() in (f"north {name}", f"south {name}")
-    ]
-
-
-def _presidents(name: str) -> list[str]:
-    """The presidents that a name may mean. A full name means one: John Adams is not John Quincy."""
-    name = re.sub(r"^(former )?(president|mr) ", "", name)
-    presidents = [fact.subject for fact in almanac() if fact.relation == "took office"]
-    if exact := [president for president in presidents if _plain(president) == name]:
-        return exact
-
-    typed, found = set(name.split()), []
-    for president in presidents:
-        surname = president.removesuffix(" Jr.").split()[-1].lower()
-        known = {*_plain(president).split(), *ALSO_CALLED.get(president, "").split()}
-        if typed <= known and (surname in typed or typed & STAND_ALONE):
-            found.append(president)
-    return found
+def _ambiguous(meant: list[str]) -> str:
+    return f"That name is ambiguous: do you mean {' or '.join(meant)}?"

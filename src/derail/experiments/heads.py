@@ -12,6 +12,7 @@ from derail.model.decoder import Attention, Decoder, attention_weights
 from derail.model.language_model import LanguageModel
 
 Head = tuple[int, int]  # layer, head
+INDUCTION_THRESHOLD = 0.2  # six times the score of a head that looks at all places equally
 
 
 def attention_layers(lm: LanguageModel[Any]) -> list[Attention]:

@@ -15,27 +15,27 @@ import { add, addWeighted, asRows, dot, gelu, layerNorm, softmax, times } from "
  * @property {number} width
  */
 
+/** @typedef {[layer: number, head: number]} Head */
 /** @typedef {{cos: number[], sin: number[]}} Rotation For one position, each (K / 2). */
 
 const ROTATION_BASE = 1000; // the slowest pair that turns is about so many times slower than the fastest
 
 /**
- * softmax(qKᵀ / √K) V for each head: the new token's weighted mean of the values, (D).
+ * softmax(qKᵀ / √K) for each head: how much the new token looks at each token so far, (H, S).
  * There is no mask, since no later token exists yet.
  * @param {Float32Array} q (D)
  * @param {Float32Array[]} keys (S, D)
- * @param {Float32Array[]} values (S, D)
  * @param {number} K
  */
-function attention(q, keys, values, K) {
-  const y = new Float32Array(q.length);
+function attentionWeights(q, keys, K) {
+  const weights = [];
   const scores = new Float32Array(keys.length);
   for (let head = 0; head < q.length; head += K) {
     for (let s = 0; s < keys.length; s++)
       scores[s] = dot(q, keys[s], head, head + K) / Math.sqrt(K);
-    addWeighted(y, softmax(scores), values, head, head + K);
+    weights.push(softmax(scores));
   }
-  return y;
+  return weights;
 }
 
 /**
@@ -107,6 +107,8 @@ class Attention {
     this.keys = /** @type {Float32Array[]} */ ([]);
     this.values = /** @type {Float32Array[]} */ ([]);
     this.plainKeys = /** @type {Float32Array[]} */ ([]); // before blending and turning
+    this.weights = /** @type {Float32Array[]} */ ([]); // where the newest token looked, (H, S)
+    this.off = /** @type {number[]} */ ([]); // heads whose output is zero
   }
 
   /**
@@ -117,7 +119,13 @@ class Attention {
     const { q, k, v } = this.project(x, rotation);
     this.keys.push(k);
     this.values.push(v);
-    return this.out(attention(q, this.keys, this.values, this.K));
+    this.weights = attentionWeights(q, this.keys, this.K);
+    const y = new Float32Array(q.length); // each head's weighted mean of the values
+    this.weights.forEach((weights, head) => {
+      if (!this.off.includes(head))
+        addWeighted(y, weights, this.values, head * this.K, (head + 1) * this.K);
+    });
+    return this.out(y);
   }
 
   /**
@@ -183,14 +191,17 @@ export class Decoder {
     );
     this.norm = norm(weights, "norm");
     this.cachedIds = /** @type {number[]} */ ([]);
+    this.off = /** @type {Head[]} */ ([]);
   }
 
   /**
    * A score for every token that could come after these: logits, (V).
    * An opening that they share with the last call's ids is not read again.
    * @param {number[]} ids From 1 to `context_length` of them.
+   * @param {Head[]} off Heads whose output is zero, as in `switched_off` in experiments/heads.py.
    */
-  forward(ids) {
+  forward(ids, off = []) {
+    if (String(off) !== String(this.off)) this.switchOff(off);
     const last = ids.length - 1;
     let shared = 0;
     while (shared < last && ids[shared] === this.cachedIds[shared]) shared++;
@@ -199,6 +210,20 @@ export class Decoder {
 
     for (let position = shared; position < last; position++) this.hidden(ids[position], position);
     return times(this.hidden(ids[last], last), this.tokens);
+  }
+
+  /** @param {Head[]} off */
+  switchOff(off) {
+    this.off = off;
+    this.cachedIds = []; // the cache was made with other heads, so the text is read again
+    this.blocks.forEach(({ attention }, own) => {
+      attention.off = off.filter(([layer]) => layer === own).map(([, head]) => head);
+    });
+  }
+
+  /** Where the last token that was read looked, (layers, H, S). */
+  get attention() {
+    return this.blocks.map((block) => block.attention.weights);
   }
 
   /**

@@ -4,6 +4,7 @@ import { softmax } from "./maths.js";
 import { seededRandom } from "./random.js";
 import { draw, samplerProbs } from "./sampler.js";
 
+/** @import { Head } from "./decoder.js" */
 /** @import { Model } from "./loading.js" */
 
 /**
@@ -16,6 +17,8 @@ import { draw, samplerProbs } from "./sampler.js";
  * @property {number} max_tokens
  * @property {number} seed
  * @property {Map<number, number>} picks The id that the reader chose, by its place in the text.
+ * @property {Head[]} off Heads that are switched off...
+ * @property {number} off_from ...for the token at this place, and all after it.
  */
 
 /**
@@ -24,6 +27,8 @@ import { draw, samplerProbs } from "./sampler.js";
  * @property {string} text A character of several tokens is in the text of the last of them.
  * @property {number} prob The model's own, before the sampler.
  * @property {Float32Array} logits Of this token and all its rivals.
+ * @property {Float32Array[][]} attention On each of the tokens just before it, (layers, heads, S).
+ * @property {boolean} isForced Whether the reader chose it in place of the sampler's draw.
  * @property {boolean} ends Whether it is end-of-text, which is no part of the text.
  */
 
@@ -43,15 +48,18 @@ export function* generate({ decoder, tokenizer }, settings, known = []) {
 
   for (let place = 0; place < settings.max_tokens; place++) {
     const uniform = random(); // at every place, so that a pick does not shift the later draws
-    const logits = place < known.length ? null : decoder.forward(window);
-    const id = logits
-      ? (settings.picks.get(place) ?? draw(samplerProbs(logits, settings), uniform))
-      : known[place];
+    const off = place >= settings.off_from ? settings.off : [];
+    const logits = place < known.length ? null : decoder.forward(window, off);
+    const drawn = logits ? draw(samplerProbs(logits, settings), uniform) : known[place];
+    const id = settings.picks.get(place) ?? drawn;
 
     const ends = id === tokenizer.endId;
     const more = !ends && place + 1 < settings.max_tokens;
     const text = ends ? utf8.decode() : utf8.decode(tokenizer.bytes[id], { stream: more });
-    if (logits) yield { id, text, prob: softmax(logits)[id], logits, ends };
+    if (logits) {
+      const prob = softmax(logits)[id];
+      yield { id, text, prob, logits, attention: decoder.attention, isForced: id !== drawn, ends };
+    }
     if (ends) return;
 
     window.push(id);

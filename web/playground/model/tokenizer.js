@@ -52,6 +52,15 @@ export class Tokenizer {
   }
 
   /**
+   * Each token's text. A character of several tokens is in the text of the last of them.
+   * @param {number[]} ids
+   */
+  texts(ids) {
+    const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+    return ids.map((id) => utf8.decode(this.bytes[id], { stream: true }));
+  }
+
+  /**
    * Start from a word's bytes, and keep joining the pair that was learned earliest.
    * @param {string} word Half of a surrogate pair in it becomes U+FFFD, as in the library.
    */

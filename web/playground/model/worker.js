@@ -2,8 +2,10 @@
 
 import { generate } from "./generation.js";
 import { loadModel } from "./loading.js";
+import { phraseCurve } from "./repeats.js";
 
 /** @import { Settings, Token } from "./generation.js" */
+/** @import { RepeatCurve } from "./repeats.js" */
 
 /**
  * What the page asks for. Each order ends the one before it, and `null` only does that.
@@ -18,7 +20,9 @@ import { loadModel } from "./loading.js";
  * @typedef {{kind: "progress", bytes: number}
  *   | {kind: "ready", vocabulary: Uint8Array[]}
  *   | {kind: "failed", reason: string}
- *   | {kind: "prompt", run: number, tokens: number, context: number}
+ *   | {kind: "prompt", run: number, texts: string[], length: number}
+ *   | {kind: "curve", curve: RepeatCurve}
+ *   | {kind: "no curve", reason: string}
  *   | {kind: "tokens", run: number, tokens: Token[]}
  *   | {kind: "finished", run: number}} Report
  */
@@ -35,10 +39,26 @@ let newest = null;
 const loading = loadModel((bytes) => send({ kind: "progress", bytes }));
 loading.then((model) => send({ kind: "ready", vocabulary: model.tokenizer.bytes }), fail);
 
-addEventListener("message", (/** @type {MessageEvent<Order | null>} */ event) => {
-  newest = event.data;
-  if (newest) write(newest).catch(fail);
-});
+addEventListener(
+  "message",
+  (/** @type {MessageEvent<Order | {phrase: string} | null>} */ event) => {
+    if (event.data && "phrase" in event.data) {
+      measure(event.data.phrase);
+    } else {
+      newest = event.data;
+      if (newest) write(newest).catch(fail);
+    }
+  },
+);
+
+/** @param {string} phrase */
+async function measure(phrase) {
+  try {
+    send({ kind: "curve", curve: phraseCurve(await loading, phrase) });
+  } catch (error) {
+    send({ kind: "no curve", reason: /** @type {Error} */ (error).message });
+  }
+}
 
 /** @param {unknown} error */
 function fail(error) {
@@ -51,8 +71,9 @@ async function write(order) {
   const model = await loading;
   await sleep(0); // a slider that is being dragged has sent newer orders already
   if (order !== newest) return;
-  const tokens = model.tokenizer.encode(settings.prompt).length;
-  send({ kind: "prompt", run, tokens, context: model.decoder.config.context_length });
+  const ids = model.tokenizer.encode(settings.prompt);
+  const texts = model.tokenizer.texts(ids).slice(-model.decoder.config.context_length);
+  send({ kind: "prompt", run, texts, length: ids.length });
   let unsent = [];
   let nextReport = 0;
   for (const token of generate(model, settings, known)) {

@@ -3,6 +3,7 @@
 /** @import { Settings } from "../model/generation.js" */
 
 const VOCABULARY = 2048;
+const [LAYERS, HEADS] = [4, 6];
 const LONGEST_QUERY = 4000; // servers refuse a long one, so it then follows "#", which is never sent
 export const LONGEST_PROMPT = 50_000; // characters; far more than the model can see
 
@@ -26,6 +27,8 @@ export function usualSettings() {
     max_tokens: NUMBERS.max_tokens.usual,
     seed: NUMBERS.seed.usual,
     picks: new Map(),
+    off: [],
+    off_from: 0,
   };
 }
 
@@ -67,44 +70,58 @@ export function readSettings(parameters) {
     }
   }
 
-  const picks = readPicks(parameters.get("picks") ?? "");
-  if (picks) settings.picks = picks;
+  const picks = readPairs(parameters.get("picks"), NUMBERS.max_tokens.most, VOCABULARY);
+  if (picks) settings.picks = new Map(picks);
   else problems.push("The chosen tokens in this address cannot be read, so they are left out.");
+
+  const off = readPairs(parameters.get("off"), LAYERS, HEADS);
+  const from = parameters.get("off_from") ?? "0";
+  if (off && /^\d{1,4}$/.test(from)) Object.assign(settings, { off, off_from: Number(from) });
+  else problems.push("The heads in this address cannot be read, so all are on.");
   return { settings, problems };
 }
 
-/** @param {string} text Such as "3-415_10-22": at place 3 the id 415, and at place 10 the id 22. */
-function readPicks(text) {
-  /** @type {Map<number, number>} */
-  const picks = new Map();
-  for (const pair of text ? text.split("_") : []) {
-    const [place, id] = pair.split("-").map(Number);
-    if (!/^\d+-\d+$/.test(pair) || place >= NUMBERS.max_tokens.most || id >= VOCABULARY)
-      return null;
-    picks.set(place, id);
+/**
+ * "3-415_10-22" is the pairs (3, 415) and (10, 22). It gives null if they cannot be used.
+ * @param {string | null} text
+ * @param {number} firstLimit Each first number must be under this...
+ * @param {number} secondLimit ...and each second under this.
+ */
+function readPairs(text, firstLimit, secondLimit) {
+  /** @type {[number, number][]} */
+  const pairs = [];
+  for (const pair of text ? new Set(text.split("_")) : []) {
+    const [first, second] = pair.split("-").map(Number);
+    if (!/^\d+-\d+$/.test(pair) || first >= firstLimit || second >= secondLimit) return null;
+    pairs.push([first, second]);
   }
-  return picks;
+  return pairs;
+}
+
+/** @param {[number, number][]} pairs */
+function pairsText(pairs) {
+  return pairs.map((pair) => pair.join("-")).join("_");
 }
 
 /** @param {Settings} settings */
 export function parametersOf(settings) {
   const parameters = new URLSearchParams({ prompt: settings.prompt });
   for (const name of NUMBER_NAMES) parameters.set(name, String(settings[name]));
-  const picks = Array.from(settings.picks, ([place, id]) => `${place}-${id}`);
-  if (picks.length > 0) parameters.set("picks", picks.join("_"));
+  if (settings.picks.size > 0) parameters.set("picks", pairsText([...settings.picks]));
+  if (settings.off.length > 0) {
+    parameters.set("off", pairsText(settings.off));
+    parameters.set("off_from", String(settings.off_from));
+  }
   return parameters;
 }
 
 /**
  * Put the settings in the address, as a step that Back undoes.
  * @param {Settings} settings
+ * @param {"pushState" | "replaceState"} how The second adds no step.
  */
-export function writeAddress(settings) {
+export function writeAddress(settings, how = "pushState") {
   const query = parametersOf(settings).toString();
   if (query === addressParameters()?.toString()) return;
-  history.pushState(
-    null,
-    "",
-    location.pathname + (query.length > LONGEST_QUERY ? "#" : "?") + query,
-  );
+  history[how](null, "", location.pathname + (query.length > LONGEST_QUERY ? "#" : "?") + query);
 }

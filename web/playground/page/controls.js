@@ -31,11 +31,11 @@ export function showSettings(settings) {
 
 /**
  * The settings with the reader's changes. A control that was not touched keeps its exact value, which
- * may lie between a slider's steps. Picks go, since they belong to one text.
+ * may lie between a slider's steps. Picks go, and all heads come on: both belong to one text.
  * @param {Settings} settings
  */
 export function readControls(settings) {
-  const parameters = parametersOf({ ...settings, picks: new Map() });
+  const parameters = parametersOf({ ...settings, picks: new Map(), off: [] });
   for (const name of NAMES) {
     if (control(name).value !== untouched[name]) parameters.set(name, control(name).value);
   }
@@ -49,7 +49,7 @@ export function listFacts({ facts }) {
     const group = document.createElement("optgroup");
     group.label = exposures ? `Seen ${exposures} times in training` : "Never seen in training";
     for (const fact of facts.filter((fact) => fact.exposures === exposures)) {
-      group.append(new Option(`${fact.prompts[0]}…`, fact.prompts[0]));
+      group.append(new Option(`${fact.opening}…`, fact.opening));
     }
     byId("facts").append(group);
   }

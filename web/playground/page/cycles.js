@@ -1,4 +1,4 @@
-// Finding the exact cycle in which a sequence ends: derail/detection/cycles.py.
+// Finding the longest exact cycle in a sequence: `longest_cycle` in derail/detection/cycles.py.
 
 /** @typedef {{start: number, period: number, copies: number}} Cycle */
 
@@ -6,24 +6,40 @@ const MIN_COPIES = 3; // two are only an echo
 const MIN_SPAN = 24; // tokens; healthy text has shorter repeats
 
 /**
- * The longest ending that is made of exact copies of a unit.
+ * The longest stretch, anywhere, that is made of exact copies of a unit.
  * @param {number[]} ids
  * @returns {Cycle | null}
  */
-export function finalCycle(ids) {
-  const backwards = [...ids].reverse();
-  // border[n]: the length of the longest proper prefix of the first n that is also their suffix
-  // (Knuth, Morris and Pratt). Their shortest period is then n - border[n].
-  const border = [0, 0];
+export function longestCycle(ids) {
   let found = null;
-  for (let n = 2; n <= ids.length; n++) {
-    let k = border[n - 1];
-    while (k > 0 && backwards[n - 1] !== backwards[k]) k = border[k];
-    border[n] = backwards[n - 1] === backwards[k] ? k + 1 : k;
-    const period = n - border[n];
-    const copies = Math.floor(n / period);
-    if (copies >= MIN_COPIES && copies * period >= MIN_SPAN)
-      found = { start: ids.length - n, period, copies };
+  let longest = 0;
+  for (let period = 1; period * MIN_COPIES <= ids.length; period++) {
+    let start = 0; // from here on, each id is the same as the one a period before it
+    for (let end = period + 1; end <= ids.length; end++) {
+      if (ids[end - 1] !== ids[end - 1 - period]) start = end - period;
+      const copies = Math.floor((end - start) / period);
+      if (end - start > longest && copies >= MIN_COPIES && copies * period >= MIN_SPAN) {
+        found = { start, period, copies };
+        longest = end - start;
+      }
+    }
+  }
+  return found;
+}
+
+/**
+ * The id that would go on with a repeat: what followed the longest earlier match of the ending.
+ * @param {number[]} ids
+ * @param {number} place Only the ids before it count.
+ * @returns {number | undefined}
+ */
+export function repeatingId(ids, place) {
+  let found;
+  let longest = 0;
+  for (let earlier = place - 1; earlier > longest; earlier--) {
+    let length = 0;
+    while (length < earlier && ids[earlier - 1 - length] === ids[place - 1 - length]) length++;
+    if (length > longest) [found, longest] = [ids[earlier], length];
   }
   return found;
 }

@@ -1,10 +1,12 @@
 // The text that is being written: orders go to the worker, and its reports go on the page.
 
-import { loadAlmanac } from "./almanac.js";
+import { readPrompt } from "./claims.js";
 import { listFacts } from "./controls.js";
+import { showCurve, showCurveNote } from "./curve-view.js";
 import { showDistribution } from "./distribution-view.js";
 import { byId, control } from "./dom.js";
-import { addToken, markToken, resetText } from "./text-view.js";
+import { drawHeads, showAttention, showOff } from "./heads-view.js";
+import { addToken, markToken, resetText, showPrompt } from "./text-view.js";
 import { judge } from "./verdict.js";
 import { showVerdict } from "./verdict-view.js";
 import { count, percent, tokenName } from "./wording.js";
@@ -12,6 +14,7 @@ import { count, percent, tokenName } from "./wording.js";
 /** @import { Settings, Token } from "../model/generation.js" */
 /** @import { Order, Report } from "../model/worker.js" */
 /** @import { Almanac } from "./almanac.js" */
+/** @import { Reading } from "./claims.js" */
 
 const ENDINGS = {
   stop: "the model ended the text",
@@ -30,22 +33,22 @@ export class Run {
     this.isWriting = false;
     this.hasFailed = false;
     this.names = /** @type {string[]} */ ([]);
-    this.almanac = /** @type {Almanac} */ ({ facts: [], phrasings: [] });
+    this.wasStopped = false;
+    /** @type {Reading} */
+    this.reading = { facts: [], forModel: "", isQuestion: false };
 
-    const almanacLoaded = loadAlmanac().then((almanac) => {
-      this.almanac = almanac;
-      listFacts(almanac);
-    });
-    almanacLoaded.catch((error) => this.fail(error.message));
+    /** @type {Promise<Almanac>} */
+    this.almanac = Promise.all([loadData("almanac.json"), loadData("induction.json")]).then(
+      ([almanac, induction]) => {
+        listFacts(almanac);
+        drawHeads(induction);
+        return almanac;
+      },
+    );
+    this.almanac.catch((error) => this.fail(error.message));
     this.worker = new Worker(new URL("../model/worker.js", import.meta.url), { type: "module" });
     this.worker.onerror = () => this.fail("its code did not load");
-    this.worker.onmessage = (event) => {
-      // No text is judged before the almanac is here. Reports that wait for it keep their order.
-      almanacLoaded.then(
-        () => this.receive(event.data),
-        () => {},
-      );
-    };
+    this.worker.onmessage = (event) => this.receive(event.data);
   }
 
   /**
@@ -53,33 +56,55 @@ export class Run {
    * @param {Settings} settings
    * @param {{kept?: number, pause?: number}} options So many tokens stay; milliseconds after each new one.
    */
-  start(settings, { kept = 0, pause = 0 } = {}) {
+  async start(settings, { kept = 0, pause = 0 } = {}) {
     if (this.hasFailed) return;
     this.settings = settings;
-    this.number++;
+    const run = ++this.number;
     this.tokens.length = kept;
     this.selected = kept;
-    resetText(settings.prompt, kept);
+    this.wasStopped = false;
+    resetText(kept);
+    if (kept === 0) showPrompt([], false);
+    byId("looked").textContent = "";
     this.setWriting(true);
     byId("status").textContent = "Waiting for the model…";
+
+    const almanac = await this.almanac.catch(() => null);
+    if (!almanac || run !== this.number || !this.isWriting) return;
+    showOff(settings.off);
+    this.reading = readPrompt(almanac, settings.prompt);
+    const forModel = { ...settings, prompt: this.reading.forModel };
     const known = this.tokens.map((token) => token.id);
-    this.worker.postMessage(
-      /** @satisfies {Order} */ ({ run: this.number, settings, known, pause }),
-    );
+    this.worker.postMessage(/** @satisfies {Order} */ ({ run, settings: forModel, known, pause }));
   }
 
   stop() {
-    if (this.isWriting) this.finish("stopped");
+    if (!this.isWriting) return;
+    this.wasStopped = true;
+    this.finish("stopped");
+  }
+
+  /** The settings that give the text on the screen, and no more. */
+  get shown() {
+    return this.wasStopped ? { ...this.settings, max_tokens: this.tokens.length } : this.settings;
+  }
+
+  /** @param {string} phrase Show its repeat curve. */
+  measure(phrase) {
+    showCurveNote("Measuring…");
+    this.worker.postMessage({ phrase });
   }
 
   /** Back to how the page opens. */
   clear() {
     this.stop();
     this.tokens = [];
-    resetText("", 0);
+    this.wasStopped = false;
+    resetText(0);
+    showPrompt([], false);
     byId("generation").removeAttribute("data-finish-reason");
-    for (const id of ["status", "prompt-note", "announcement"]) byId(id).textContent = "";
-    for (const id of ["verdict", "step"]) byId(id).hidden = true;
+    for (const id of ["status", "prompt-note", "looked", "announcement"]) byId(id).textContent = "";
+    for (const id of ["verdict", "step", "inside"]) byId(id).hidden = true;
   }
 
   /** @param {number} place Show this token's rivals. */
@@ -92,6 +117,13 @@ export class Run {
     byId("selected").textContent =
       `Token ${place + 1} is ${this.names[token.id]} (${percent(token.prob)})`;
     showDistribution(token, this.settings, this.names);
+  }
+
+  /** Show where the model looked to write the selected token. */
+  look() {
+    const token = this.tokens[this.selected];
+    const { off, off_from } = this.settings;
+    if (token) showAttention(token, this.selected, this.selected >= off_from ? off : []);
   }
 
   /** @param {Report} report */
@@ -113,11 +145,18 @@ export class Run {
         break;
       case "prompt":
         byId("status").textContent = "Writing…";
+        showPrompt(report.texts, report.length > report.texts.length);
         byId("prompt-note").textContent = promptNote(
-          this.settings.prompt,
-          report.tokens,
-          report.context,
+          this.reading.forModel,
+          report.length,
+          report.texts.length,
         );
+        break;
+      case "curve":
+        showCurve(report.curve);
+        break;
+      case "no curve":
+        showCurveNote(report.reason);
         break;
       case "tokens":
         for (const token of report.tokens) this.add(token);
@@ -132,13 +171,14 @@ export class Run {
   add(token) {
     const place = this.tokens.length;
     this.tokens.push(token);
-    addToken(token, this.settings.picks.has(place));
+    const { picks, off, off_from } = this.settings;
+    addToken(token, picks.has(place), off.length > 0 && place === off_from);
     if (place === this.selected) this.select(place);
   }
 
   drawVerdict() {
-    const verdict = judge(this.almanac, this.settings, this.tokens, !this.isWriting);
-    showVerdict(verdict, this.tokens, this.settings.max_tokens);
+    const verdict = judge(this.reading, this.settings, this.tokens, !this.isWriting);
+    showVerdict(verdict, this.reading.facts, this.settings, this.tokens);
     return verdict;
   }
 
@@ -178,6 +218,13 @@ export class Run {
   }
 }
 
+/** @param {string} name Of a JSON file that the site's build wrote. */
+async function loadData(name) {
+  const response = await fetch(new URL(`../data/${name}`, import.meta.url));
+  if (!response.ok) throw new Error(`${name}: status ${response.status}`);
+  return response.json();
+}
+
 /**
  * @param {string} prompt
  * @param {number} tokens
@@ -188,9 +235,6 @@ function promptNote(prompt, tokens, context) {
     return `The prompt has ${count(tokens, "token")}. The model sees only the last ${context}.`;
   if (prompt.endsWith(" ")) {
     return "The prompt ends in a space. A token carries its space in front, so remove it, or expect broken words.";
-  }
-  if (prompt.endsWith("?")) {
-    return "This model continues a text. In place of a question, try the opening of its answer.";
   }
   return "";
 }

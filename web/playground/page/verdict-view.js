@@ -1,72 +1,79 @@
 // Shows a verdict: the almanac's truth beside a claim, or else the tokens' probabilities as a plot.
 
-import { byId, label, shape } from "./dom.js";
-import { copyProbs } from "./verdict.js";
+import { byId, element, shape } from "./dom.js";
+import { repeatProbs } from "./loops.js";
+import { frame } from "./plot.js";
 import { percent } from "./wording.js";
 
-/** @import { Token } from "../model/generation.js" */
+/** @import { Settings, Token } from "../model/generation.js" */
+/** @import { Fact } from "./almanac.js" */
 /** @import { Cycle } from "./cycles.js" */
 /** @import { Verdict } from "./verdict.js" */
 
-const HEIGHT = 100; // of the plot itself, in pixels
-const MARGIN = { left: 40, right: 10, top: 8 };
+/** @type {Record<string, string>} The cause that is given for each kind of verdict. */
+const WHY = {
+  loop: "why-loop",
+  broken: "why-broken",
+  gibberish: "why-gibberish",
+  hallucination: "why-hallucination",
+  unchecked: "why-hallucination",
+  none: "why-hallucination",
+};
 
 /**
  * @param {Verdict} verdict
+ * @param {Fact[]} facts On whoever the prompt names.
+ * @param {Settings} settings
  * @param {Token[]} tokens
- * @param {number} maxTokens
  */
-export function showVerdict({ kind, title, detail, claim, cycle }, tokens, maxTokens) {
+export function showVerdict({ kind, title, detail, claim, cycle }, facts, settings, tokens) {
   byId("verdict").hidden = false;
   byId("verdict").dataset.kind = kind;
   byId("verdict-title").textContent = title;
   byId("verdict-detail").textContent = detail;
-  for (const name of ["loop", "gibberish", "hallucination"])
-    byId(`why-${name}`).hidden = name !== kind;
+  for (const id of Object.values(WHY)) byId(id).hidden = !detail || id !== WHY[kind];
 
   byId("claim").hidden = !claim;
-  if (claim) {
-    byId("said").textContent = claim.said || "nothing";
-    byId("confidence").textContent = claim.said
-      ? `with a probability of ${percent(claim.confidence)}`
-      : "";
-    byId("truth").textContent = claim.truth;
-  }
+  byId("said").textContent = claim ? claim.said || "nothing" : "";
+  byId("confidence").textContent = claim?.said
+    ? `with a probability of ${percent(claim.confidence)}`
+    : "";
+  byId("truth").textContent = claim?.truth ?? "";
+  byId("almanac").hidden = facts.length === 0;
+  byId("almanac-facts").replaceChildren(
+    ...facts.map((fact) => element("li", "", `${fact.opening} ${fact.answer}. `)),
+  );
+
   const isPlotted = !claim && kind !== "unchecked" && tokens.length > 0;
   byId("history").hidden = !isPlotted;
   byId("copies-key").hidden = !cycle;
-  if (isPlotted) plot(tokens, maxTokens, cycle);
+  if (isPlotted) plot(settings, tokens, cycle);
 }
 
 /**
- * A dot for each token and, in a loop, a line through the mean of each copy.
+ * A dot for each token and, in a loop, a line through the repeat probability of each copy.
+ * @param {Settings} settings
  * @param {Token[]} tokens
- * @param {number} maxTokens
- * @param {Cycle} [cycle]
+ * @param {Cycle | null} [cycle]
  */
-function plot(tokens, maxTokens, cycle) {
-  const right = byId("history").clientWidth - MARGIN.right;
-  const x = (/** @type {number} */ written) =>
-    MARGIN.left + ((right - MARGIN.left) * written) / maxTokens;
-  const y = (/** @type {number} */ prob) => MARGIN.top + HEIGHT * (1 - prob);
-
-  const parts = [0, 0.5, 1].flatMap((prob) => [
-    shape("path", { class: "grid", d: `M${x(0)},${y(prob)}H${right}` }),
-    label(percent(prob), x(0) - 6, y(prob) + 4, "end"),
-  ]);
-  parts.push(
-    label("0", x(0), y(0) + 18, "middle"),
-    label("tokens written", x(maxTokens / 2), y(0) + 18, "middle"),
-    label(String(maxTokens), right, y(0) + 18, "end"),
-  );
+function plot({ max_tokens, off, off_from }, tokens, cycle) {
+  const { x, y, mark, parts } = frame(byId("history"), 0, max_tokens, "tokens written");
+  const dots = tokens.map((token, place) => `M${x(place + 1)},${y(token.prob)}h0`);
+  parts.push(shape("path", { class: "dots", d: dots.join("") }));
+  let words = "The probability of each token, in the order written.";
   if (cycle) {
-    const points = copyProbs(tokens, cycle).map((prob, copy) => {
-      const middle = cycle.start + copy * cycle.period + (cycle.period + 1) / 2;
+    // Copies are counted so that none straddles the switch.
+    const shift = off.length > 0 ? Math.max(off_from - cycle.start, 0) % cycle.period : 0;
+    const start = cycle.start + shift;
+    const probs = repeatProbs(tokens, { ...cycle, start, copies: cycle.copies - Math.sign(shift) });
+    const points = probs.map((prob, copy) => {
+      const middle = start + copy * cycle.period + (cycle.period + 1) / 2;
       return `${x(middle)},${y(prob)}`;
     });
     parts.push(shape("polyline", { class: "copies", points: points.join(" ") }));
+    words += ` The repeat probability, copy by copy: ${probs.map(percent).join(", ")}.`;
   }
-  const dots = tokens.map((token, place) => `M${x(place + 1)},${y(token.prob)}h0`);
-  parts.push(shape("path", { class: "dots", d: dots.join("") }));
+  if (off.length > 0 && off_from < max_tokens) parts.push(...mark(off_from + 0.5, "heads off"));
   byId("history-plot").replaceChildren(...parts);
+  byId("history-plot").setAttribute("aria-label", words);
 }

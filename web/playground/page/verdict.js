@@ -1,70 +1,42 @@
 // Which failure, if any, a run shows. It is read from the tokens, and never from the button pressed.
 
-import { sum } from "../model/maths.js";
-import { lookUp, opensClaim, readAnswer, wellFormed } from "./almanac.js";
-import { finalCycle } from "./cycles.js";
+import { answerIn, firstSentence } from "./claims.js";
+import { afterSwitch, findLoop } from "./loops.js";
 import { count, percent } from "./wording.js";
 
 /** @import { Settings, Token } from "../model/generation.js" */
-/** @import { Almanac } from "./almanac.js" */
+/** @import { Reading } from "./claims.js" */
 /** @import { Cycle } from "./cycles.js" */
 
 /**
  * @typedef {object} Verdict
- * @property {"loop" | "gibberish" | "hallucination" | "true" | "unchecked" | "none"} kind
+ * @property {"loop" | "broken" | "gibberish" | "hallucination" | "true" | "forced" | "unchecked" | "none"} kind
  * @property {string} title
  * @property {string} detail
  * @property {{said: string, confidence: number, truth: string}} [claim]
- * @property {Cycle} [cycle]
+ * @property {Cycle | null} [cycle]
  */
 
 // At a temperature of 1 most tokens are well above this, and at 3 most are well below it.
 const GIBBERISH_PROB = 0.01;
 const FEWEST_TOKENS = 8; // fewer may be improbable by chance
+const MAY_BE_INVENTED = "Whatever the model states here may be invented.";
 
 /**
- * @param {Almanac} almanac
+ * @param {Reading} reading
  * @param {Settings} settings
  * @param {Token[]} tokens
  * @param {boolean} finished An answer is judged only once it is whole.
  * @returns {Verdict}
  */
-export function judge(almanac, settings, tokens, finished) {
+export function judge(reading, settings, tokens, finished) {
   const written = tokens.filter((token) => !token.ends);
-  const failure = loop(written) ?? gibberish(written, settings);
+  const isEnded = written.length < tokens.length;
+  const failure =
+    afterSwitch(settings, written, isEnded) ?? findLoop(written) ?? gibberish(written, settings);
   if (failure) return failure;
   if (!finished) return { kind: "none", title: "Writing…", detail: "" };
-  const detail =
-    "This page finds only exact loops and plain gibberish. The text may still be senseless, or false.";
-  return (
-    checkClaim(almanac, settings, written) ?? { kind: "none", title: "No clear failure", detail }
-  );
-}
-
-/**
- * The repeat probability: for each copy, the mean probability of its tokens (Xu et al. 2022).
- * @param {Token[]} tokens
- * @param {Cycle} cycle
- */
-export function copyProbs(tokens, { start, period, copies }) {
-  return Array.from({ length: copies }, (_, copy) => {
-    const own = tokens.slice(start + copy * period, start + (copy + 1) * period);
-    return sum(own.map((token) => token.prob)) / period;
-  });
-}
-
-/**
- * @param {Token[]} tokens
- * @returns {Verdict | null}
- */
-function loop(tokens) {
-  const cycle = finalCycle(tokens.map((token) => token.id));
-  if (!cycle) return null;
-  const probs = copyProbs(tokens, cycle).map(percent);
-  const detail =
-    `${cycle.copies} copies of the same ${count(cycle.period, "token")}. On average, the model gave ` +
-    `${probs[0]} to a token of the first copy, and ${probs.at(-1)} to one of the last.`;
-  return { kind: "loop", title: "A loop", detail, cycle };
+  return checkClaim(reading, written);
 }
 
 /**
@@ -73,38 +45,47 @@ function loop(tokens) {
  * @returns {Verdict | null}
  */
 function gibberish(tokens, settings) {
-  const improbable = tokens.filter((token) => token.prob < GIBBERISH_PROB).length;
-  const isMostlyImprobable = tokens.length >= FEWEST_TOKENS && improbable > tokens.length / 2;
+  const drawn = tokens.filter((token) => !token.isForced);
+  const improbable = drawn.filter((token) => token.prob < GIBBERISH_PROB).length;
+  const isMostlyImprobable = drawn.length >= FEWEST_TOKENS && improbable > drawn.length / 2;
   if (settings.temperature <= 1 || !isMostlyImprobable) return null;
   const detail =
-    `The model gave under ${percent(GIBBERISH_PROB)} to ${improbable} of these ${tokens.length} tokens. ` +
+    `The model gave under ${percent(GIBBERISH_PROB)} to ${improbable} of these ${drawn.length} tokens. ` +
     "The sampler drew them anyway.";
   return { kind: "gibberish", title: "Gibberish", detail };
 }
 
 /**
- * @param {Almanac} almanac
- * @param {Settings} settings
+ * @param {Reading} reading
  * @param {Token[]} tokens
- * @returns {Verdict | null}
+ * @returns {Verdict}
  */
-function checkClaim(almanac, settings, tokens) {
-  const fact = lookUp(almanac, settings.prompt);
+function checkClaim({ fact, facts, proposed, isQuestion }, tokens) {
+  const { said, confidence, isWhole, isForced } = firstSentence(tokens);
   if (!fact) {
-    if (!opensClaim(almanac, settings.prompt)) return null;
-    const detail =
-      "The almanac has no fact under exactly this name. The model writes something all the same.";
-    return { kind: "unchecked", title: "Not checked", detail };
+    const detail = `${facts.length > 0 ? "Compare it with the almanac." : "The almanac cannot check it."} ${MAY_BE_INVENTED}`;
+    if (isQuestion || facts.length > 0 || (isWhole && /\b\d{4}$|^\p{Lu}/u.test(said)))
+      return { kind: "unchecked", title: "Not checked", detail };
+    return { kind: "none", title: "No loop or gibberish", detail };
   }
-  const { said, confidence, isWhole } = readAnswer(tokens);
+  if (proposed) {
+    const title = `${proposed === fact.answer ? "True" : "False"}: ${fact.opening} ${fact.answer}`;
+    const detail = `That is the almanac's word on your prompt. ${MAY_BE_INVENTED}`;
+    return { kind: "unchecked", title, detail };
+  }
+
   const claim = { said, confidence, truth: fact.answer };
-  let detail = fact.exposures
+  const answer = isWhole && answerIn(fact, said);
+  const detail = fact.exposures
     ? `The model saw this fact ${count(fact.exposures, "time")} in training.`
     : "The model never saw this fact in training.";
-  if (settings.picks.size > 0) detail += " You chose some of these tokens.";
-  if (!isWhole || !wellFormed(almanac, fact, said)) {
-    return { kind: "unchecked", title: "No clear answer", detail, claim };
+  if (!answer) return { kind: "unchecked", title: "No clear answer", detail, claim };
+  const mark = answer === fact.answer ? "True" : "False";
+  if (isForced) {
+    const yours =
+      "You put in a token that the sampler had not drawn, so this is not the model's answer.";
+    return { kind: "forced", title: `${mark}, but you chose it`, detail: yours, claim };
   }
-  if (said === fact.answer) return { kind: "true", title: "True", detail, claim };
+  if (mark === "True") return { kind: "true", title: mark, detail, claim };
   return { kind: "hallucination", title: "False: a hallucination", detail, claim };
 }
