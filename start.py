@@ -14,12 +14,24 @@ import platform
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 from typing import IO, Any
 
+LONGEST_VENV = 73  # characters: Windows allows a path 259, and one of torch's files adds 186
+
+
+def place_for_venv(root: Path, windows: bool) -> Path:
+    """.venv, unless the clone lies too deep for Windows, as one under OneDrive may."""
+    if not windows or len(str(root / ".venv")) <= LONGEST_VENV:
+        return root / ".venv"
+    name = hashlib.sha256(str(root).encode()).hexdigest()[:8]
+    return Path(os.environ.get("LOCALAPPDATA") or Path.home()).resolve() / "Derail" / name
+
+
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
+VENV = place_for_venv(ROOT, windows=os.name == "nt")
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "derail-installed.txt"  # absent while pip runs, so an interrupted install has none
 LOCK = ROOT / ".venv.lock"
@@ -95,9 +107,20 @@ def take(lock: "IO[str]") -> bool:
 def make_environment() -> None:
     if Path(sys.prefix).resolve() == VENV:
         sys.exit(".venv must be made again: run `deactivate`, then this command once more.")
-    print("Setting up in .venv. The first time takes a few minutes.", flush=True)
+    print(f"Setting up in {VENV}. The first time takes a few minutes.", flush=True)
     if subprocess.call([sys.executable, "-m", "venv", "--clear", str(VENV)]):
         sys.exit("Python could not make .venv. On Debian or Ubuntu, install python3-venv first.")
+
+
+def spell_source_in_ascii() -> None:
+    """pip writes the clone's path in UTF-8, and Python before 3.12.4 reads it in a code page.
+
+    So on Windows, Derail is not found under José, and under Łukasz Python does not even start.
+    """
+    packages = "Lib/site-packages" if os.name == "nt" else "lib/*/site-packages"
+    for file in VENV.glob(f"{packages}/*derail.pth"):
+        if not file.read_bytes().isascii():
+            file.write_text(f"import sys; sys.path.append({str(ROOT / 'src')!a})\n")
 
 
 def install(versions: "tuple[str, ...]", extra: str) -> "subprocess.CompletedProcess[str]":
@@ -108,7 +131,10 @@ def install(versions: "tuple[str, ...]", extra: str) -> "subprocess.CompletedPro
         if pip_install(*versions, *brief, torch).returncode:
             print("pip could not get the small CPU build of torch: trying the default.", flush=True)
     extras = f"{EXTRAS},{extra}" if extra else EXTRAS
-    return pip_install(*versions, "--editable", f".[{extras}]")
+    try:
+        return pip_install(*versions, "--editable", f".[{extras}]")
+    finally:
+        spell_source_in_ascii()
 
 
 def update(extra: str) -> None:
@@ -116,6 +142,7 @@ def update(extra: str) -> None:
     if not usable():
         make_environment()
     STAMP.unlink(missing_ok=True)
+    spell_source_in_ascii()
     pip = install(PINNED, extra)
     if pip.returncode and any(words in pip.stderr for words in NO_WHEEL):
         print(
@@ -177,6 +204,11 @@ def main(arguments: "list[str]") -> int:
             f"Python {platform.python_version()} is a pre-release that torch cannot run on. "
             + OTHER_PYTHON
         )
+    if sysconfig.get_platform() == "win-arm64":
+        sys.exit(
+            "PyPI has no torch for Windows on ARM. Install the Python for x64 from python.org, "
+            "which this computer runs too, and run this with that."
+        )
     if arguments not in ([], ["setup"], ["site"], ["test"], ["test", "--quick"]):
         print(__doc__)
         return 0 if arguments in (["-h"], ["--help"]) else 2
@@ -186,7 +218,7 @@ def main(arguments: "list[str]") -> int:
     if "test" in arguments:
         return test(quick="--quick" in arguments)
     if arguments:
-        print("Derail is set up in .venv.")
+        print(f"Derail is set up in {VENV}.")
         return 0
     launch = [str(PYTHON), "-m", "derail", "start", str(ROOT / "course")]
     if os.name != "nt":  # become the lab, so that it alone answers Ctrl-C

@@ -43,6 +43,7 @@ def axe_source() -> str:
 def violations(page: Page) -> list[str]:
     """One line for each element that breaks any of axe's default rules."""
     page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    page.evaluate("new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))")
     page.evaluate(axe_source())
     found = page.evaluate("axe.run({resultTypes: ['violations']}).then(r => r.violations)")
     return [

@@ -40,8 +40,9 @@ def tidy(notebook: nbformat.NotebookNode) -> None:
     for cell in notebook.cells:
         for output in list(cell.get("outputs", [])):
             data = output.get("data", {})
-            # The course's own widgets leave a line in square brackets. The rest are progress bars.
-            if data.pop(WIDGET, None) and not data["text/plain"].startswith("["):
+            # The course's own widgets leave a line in square brackets. The rest are the hub's bars.
+            is_bar = data.pop(WIDGET, None) and not data["text/plain"].startswith("[")
+            if is_bar or data == {"text/plain": ""}:  # which is what our own bar leaves
                 cell.outputs.remove(output)
             if "image/png" in data:  # the HTML holds the same picture again
                 data.pop("text/html", None)

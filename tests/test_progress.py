@@ -1,25 +1,8 @@
-import pytest
-from tqdm import notebook
+"""Outside a notebook. tests/display/test_in_a_kernel.py has the bar of a cell."""
 
 from derail.progress import progress
 
 
-@pytest.fixture
-def bars(monkeypatch):
-    made = []
-
-    def make(*arguments, **options):
-        made.append(notebook.tqdm(*arguments, **options))
-        return made[-1]
-
-    monkeypatch.setattr("tqdm.auto.tqdm", make)
-    return made
-
-
-def test_work_that_ends_early_leaves_no_red_bar(bars):
+def test_the_items_pass_through_and_nothing_is_printed_to_a_file(capsys):
     assert list(progress(iter("abc"), "Letters", total=26)) == ["a", "b", "c"]
-    assert bars[0].container.children[1].bar_style != "danger"
-
-
-def test_a_bar_takes_its_total_from_the_items(bars):
-    assert [bars[0].total for _ in progress({"a": 1, "b": 2}.items(), "Pairs")] == [2, 2]
+    assert capsys.readouterr() == ("", "")

@@ -1,6 +1,7 @@
 """start.py, with the programs that it would run replaced by a record of them."""
 
 import importlib.util
+import os
 import platform
 import shutil
 import subprocess
@@ -23,6 +24,9 @@ def start(tmp_path, monkeypatch):
     spec = importlib.util.spec_from_file_location("start", tmp_path / "start.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    module.VENV = tmp_path / ".venv"  # on Windows, so deep a folder would get one elsewhere
+    module.PYTHON = module.VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    module.STAMP = module.VENV / module.STAMP.name
     module.calls, module.failing, module.complaint = [], None, "ERROR: the connection broke"
 
     def call(command, **_):
@@ -159,3 +163,30 @@ def test_the_pre_release_of_ubuntu_is_refused_before_any_install(start, monkeypa
     with pytest.raises(SystemExit, match=r"pre-release.*python3\.12 start\.py"):
         start.main(["setup"])
     assert start.calls == []
+
+
+def test_windows_on_arm_is_told_to_use_another_python(start):
+    start.sysconfig = SimpleNamespace(get_platform=lambda: "win-arm64")
+    with pytest.raises(SystemExit, match="Python for x64"):
+        start.main(["setup"])
+    assert start.calls == []
+
+
+def test_a_clone_too_deep_for_windows_gets_its_environment_elsewhere(start, monkeypatch, tmp_path):
+    monkeypatch.setenv("LOCALAPPDATA", str(tmp_path))
+    fits, deep, other = Path("a" * 67), Path("a" * 68), Path("b" * 68)
+    assert start.place_for_venv(fits, windows=True) == fits / ".venv"
+    assert start.place_for_venv(deep, windows=False) == deep / ".venv"
+    places = {start.place_for_venv(root, windows=True) for root in (deep, other)}
+    assert [place.parent for place in places] == [tmp_path / "Derail"] * 2
+
+
+def test_the_clones_path_is_written_so_that_any_code_page_reads_it(start):
+    start.main(["setup"])
+    start.ROOT = Path("Łukasz José's")
+    file = next(start.VENV.rglob("site-packages")) / "_derail.pth"
+    file.write_text(str(start.ROOT / "src"), encoding="utf-8")
+    start.spell_source_in_ascii()
+    assert file.read_bytes().isascii()
+    asked = [start.PYTHON, "-c", "import sys; print(ascii(sys.path[-1]))"]
+    assert subprocess.check_output(asked, text=True).strip() == ascii(str(start.ROOT / "src"))

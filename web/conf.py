@@ -16,6 +16,7 @@ html_theme = "furo"
 html_math_renderer = "mathml"
 html_static_path = ["static"]
 html_css_files = ["derail.css"]
+html_js_files = ["accessible.js"]
 html_copy_source = False
 html_use_index = False
 html_show_copyright = False

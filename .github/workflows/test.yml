@@ -40,4 +40,9 @@ jobs:
           python="$(ls .venv/bin/python .venv/Scripts/python.exe 2>/dev/null || true)"
           "$python" -m pip install -c constraints.txt playwright
           "$python" -m playwright install chromium
+      - name: A student's journey
+        shell: bash
+        run: |
+          python="$(ls .venv/bin/python .venv/Scripts/python.exe 2>/dev/null || true)"
+          "$python" scripts/student_journey.py "$RUNNER_TEMP/cours d'été"
       - run: python start.py test

@@ -13,3 +13,13 @@ def test_ipywidgets_7_needs_colab_or_its_own_extension(monkeypatch):
         doctor.widgets()
     monkeypatch.setattr(metadata, "distributions", lambda name: [name])
     assert doctor.widgets() == "Colab draws them"
+
+
+def test_a_missing_visual_cpp_runtime_is_named(monkeypatch, capsys):
+    def fail(name):
+        raise OSError('[WinError 126] Error loading "torch/lib/c10.dll" or one of its dependencies')
+
+    monkeypatch.setattr(doctor, "import_module", fail)
+    assert doctor.doctor(None) == 1
+    said = capsys.readouterr().out
+    assert "Visual C++ runtime" in said and "force-reinstall" not in said

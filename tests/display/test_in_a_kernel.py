@@ -24,20 +24,23 @@ class Page:
     def __init__(self, client):
         self.client, self.widgets, self.outputs = client, {}, []
 
-    def run(self, code):
-        self.listen(self.client.execute(code))
+    def run(self, code, may_fail=False):
+        self.listen(self.client.execute(code, stop_on_error=False), may_fail)
 
-    def listen(self, request):
-        self.outputs = []
+    def listen(self, request, may_fail=False):
+        self.outputs, self.updates, self.traceback = [], [], ""
         while True:
             message = self.client.get_iopub_msg(timeout=PATIENCE)
             kind, content = message["msg_type"], message["content"]
-            assert kind != "error", "\n".join(content["traceback"])
+            self.traceback += "\n".join(content.get("traceback", []))
+            assert may_fail or kind != "error", self.traceback
             assert content.get("name") != "stderr", content["text"]
             if kind in ("comm_open", "comm_msg") and "state" in content["data"]:
                 self.widgets.setdefault(content["comm_id"], {}).update(content["data"]["state"])
             elif kind in ("display_data", "execute_result"):
                 self.outputs.append(content["data"])
+            elif kind == "update_display_data":
+                self.updates.append(content["data"])
             idle = content.get("execution_state") == "idle"
             if idle and message["parent_header"].get("msg_id") == request:
                 return
@@ -168,9 +171,9 @@ def test_the_playground_writes(page):
 
 def test_the_playgrounds_fold_sets_the_sampler(page):
     page.run("import derail.display\nfolded = derail.display.Playground(derail.load(), 'We')")
-    (*_, fold) = (s for s in page.widgets.values() if s["_model_name"] == "AccordionModel")
+    (*_, fold) = (s for s in page.widgets.values() if "More samplers" in str(s))
     assert fold["selected_index"] is None and "More samplers" in str(fold)
-    page.change({"_model_name": "AccordionModel"}, selected_index=0)
+    page.change(dict(fold), selected_index=0)
     page.change({"description": "Rules of"}, index=1)
     page.event("Use its defaults", "click")
     page.change({"description": "XTC probability"}, value=0.30000000000000004)
@@ -179,3 +182,40 @@ def test_the_playgrounds_fold_sets_the_sampler(page):
     changes = r"xtc_probability=0.3, dry_breakers=['\n', ';'], penalise_prompt=False"
     page.run(f"assert folded.sampler == derail.Sampler.llama_cpp({changes})")
     assert "(in use)" in str(fold) and page.says("xtc_probability=0.3,")
+
+
+@pytest.mark.parametrize("ending", ["", "1 / 0"])
+def test_a_cell_has_one_bar_from_its_start_which_is_gone_at_its_end(page, ending):
+    page.run(
+        "import derail.progress\nfrom derail.progress import progress\n"
+        "derail.progress.REDRAW_SECONDS = -1\n"
+        "for _ in progress('ab', 'Outer'): list(progress('xyz', 'Inner'))\n"
+        f"for _ in progress('ab', 'Again'): {ending or 'pass'}",
+        may_fail=True,
+    )
+    (bar,) = page.outputs
+    assert "Outer" in bar["text/html"] and not page.has_widget()
+    assert "50%" in str(page.updates) and "Inner" not in str(page.updates)
+    assert page.updates[-1] == {"text/plain": ""}
+
+
+def test_work_that_a_widget_starts_draws_no_bar(page):
+    page.run(
+        "from derail.display.controls import on_request\nfrom derail.progress import progress\n"
+        "on_request(lambda: sum(progress(range(4), 'Adding')), label='Add')"
+    )
+    page.event("Add", "click")
+    assert page.outputs == [] and page.says("6")
+
+
+def test_a_slip_is_one_sentence_and_a_students_own_error_keeps_its_traceback(page):
+    page.run("from derail.experiments.facts import opening_about")
+    page.run("x = 1\nopening_about('Ada', 'Person')", may_fail=True)
+    assert page.traceback == (
+        """ValueError: The kind must be "person" or "place", not 'Person'.\n"""
+        "In line 2: opening_about('Ada', 'Person')"
+    )
+    page.run("open('misspelt.txt')", may_fail=True)
+    assert page.traceback.count("\n") == 1 and "misspelt.txt" in page.traceback
+    page.run("int('one')", may_fail=True)
+    assert "Traceback" in page.traceback

@@ -52,9 +52,8 @@ def test_a_question_in_the_prompt_goes_through_the_template(lm):
 
 def test_an_error_that_the_reader_forced_is_not_the_models(lm):
     playground = show.Playground(lm, "Thomas Jefferson took office in")
-    while "␣" in playground.picks[0].description:
-        playground.picks[0].click()
-    playground.picks[1].click()
+    for rank in (0, 0, 1):  # " 18", "0", and not "1"
+        playground.picks[rank].click()
     assert words(written(playground).verdict).startswith("False, but you chose it")
 
 

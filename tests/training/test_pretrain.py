@@ -1,5 +1,9 @@
+import sys
+from pathlib import Path
+
 import pytest
 import torch
+from safetensors.torch import save_file
 
 import derail
 from derail.model.decoder import Decoder, DecoderConfig
@@ -50,3 +54,12 @@ def test_the_command_makes_a_model_that_loads_and_never_overwrites_one(command, 
     assert derail.load(tmp_path).parameter_count == derail.load("sibling-runs").parameter_count
     status, _, error = command(*arguments)
     assert (status, "already holds a model" in error) == (2, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists a process's mapped files")
+def test_reading_a_checkpoint_leaves_its_file_unmapped(tmp_path):
+    """Windows could not replace it otherwise."""
+    save_file({"weight": torch.ones(1000)}, tmp_path / "checkpoint")
+    _, tensors = pretrain.read_checkpoint(tmp_path / "checkpoint")
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text()
+    assert tensors["weight"].sum() == 1000

@@ -248,8 +248,8 @@ def test_a_loop_that_ends_is_still_a_loop(page):
 def test_an_error_that_the_visitor_forced_is_not_the_models(page):
     visit(page, prompt="Thomas Jefferson took office in")
     finished(page)
-    page.locator("#generation .token", has_text="18").click()
-    page.locator("button.rival", has_text="17").click()
+    page.locator("#generation .token", has_text="1").last.click()
+    page.locator("button.rival").nth(1).click()
     finished(page)
     expect(page.locator("#verdict-title")).to_have_text("False, but you chose it")
 

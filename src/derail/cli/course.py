@@ -66,7 +66,7 @@ def start(args: Namespace) -> int:
         return 0
     if not find_spec("jupyterlab"):
         raise ValueError("JupyterLab is not installed: run `pip install jupyterlab`")
-    print("Starting JupyterLab. Press Ctrl-C twice to stop it.", flush=True)
+    print("Starting JupyterLab. To stop it, choose Shut Down in its File menu.", flush=True)
     # So that `derail submit` works in JupyterLab's terminal, with no environment to activate.
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     config = [os.environ.get("JUPYTER_CONFIG_PATH"), str(jupyterlab.CONFIG)]

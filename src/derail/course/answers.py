@@ -21,6 +21,8 @@ MARKER = re.compile(r"[*_]*Your (?:answer|explanation) ?\(([^\s()]+)\)[:*_]*", r
 PLACEHOLDER = "*Double-click here, and replace this line with your own words.*"
 # The cells that `derail assign` can put after an answer.
 ASSIGNED = re.compile(r"## From your instructor|### Prediction \((not marked|[\d.]+ points?)\)")
+ASKS = re.compile(r"""(\w+) = predict\(\s*["']([^"']+)["']""")
+SUBJECT = re.compile(r"Predict\. .*?^For: (.*?)(?:\nGive a number .*)?\Z", re.M | re.S)
 COMMENT = re.compile(r"""(?:^|[ \t])#+ ?(.*)|^[ \t]*(?:"{3}|'{3})(?s:(.*?))(?:"{3}|'{3})""", re.M)
 
 
@@ -45,6 +47,17 @@ def answers_in(notebook: Notebook) -> dict[str, Answer]:
                 if key in found and found[key].text != text:
                     text = f"{found[key].text}\n\n{text}"
                 found[key] = Answer(question.strip("# \n"), text)
+    return found
+
+
+def subjects_in(notebook: Notebook) -> dict[str, str]:
+    """By key: the input that each question was about when its cell last ran."""
+    found = {}
+    for cell in notebook.cells:
+        questions = [output.text for output in cell.outputs if output.text.startswith("Predict. ")]
+        for (_, key), question in zip(ASKS.findall(cell.source), questions, strict=False):
+            if subject := SUBJECT.match(question):
+                found[key] = subject[1]
     return found
 
 

@@ -221,5 +221,5 @@ def _brief(value: Any, most: int = SHOWN_ITEMS) -> str:
         return f"[{items}, … {len(value):,} in all]" if len(value) > most else f"[{items}]"
     if isinstance(value, set):
         return f"{{{', '.join(map(repr, sorted(value)))}}}"
-    text = f"{value:.4g}" if isinstance(value, float) else repr(value)
+    text = repr(float(f"{value:.4g}") if isinstance(value, float) else value)  # 2.0 keeps its point
     return text if len(text) <= 200 else f"{text[:200]}…"

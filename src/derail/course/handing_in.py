@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -13,6 +14,8 @@ from derail.course.folder import lab_path
 from derail.course.syllabus import Lab
 
 PLACEHOLDER_NAMES = ("", "your name", "their name", "name")
+# VS Code names a session after its notebook, with one or two UUIDs before the suffix.
+SESSION_IDS = re.compile(r"(-jvsc)?(-?[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})+(?=\.ipynb$)")
 AUTOSAVE_SECONDS = 3  # how long the page gets to save the notebook by itself
 SAVE_SECONDS = 5  # and then, when it has been asked to
 
@@ -28,7 +31,11 @@ def own_file(lab: Lab) -> Path:
     running = Path(os.environ.get("JPY_SESSION_NAME", ""))
     if running.suffix != ".ipynb":
         return lab_path(lab.name)
-    return running if running.is_absolute() else Path(running.name)
+    running = running if running.is_absolute() else Path(running.name)
+    plain = running.with_name(SESSION_IDS.sub("", running.name))
+    if running.is_file() or plain == running:
+        return running
+    return next((file for file in (plain, Path(plain.name)) if file.is_file()), lab_path(lab.name))
 
 
 def get_saved(path: Path, ask: Callable[[], None]) -> bool:

@@ -5,7 +5,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
@@ -70,6 +70,18 @@ class Log:
             if (record.key, record.question, record.about) == (key, question, about):
                 return record
         return Record(key, question, about=about)
+
+    def turn_to(self, key: str, about: str) -> None:
+        """Mark the prediction about the input that a notebook now shows, unless that costs a mark."""
+        for other in [r for r in self.others if (r.key, r.about) == (key, about)]:
+            marked = self.records[key]
+            if marked.about != about and _worth(other) >= _worth(marked):
+                self.others[self.others.index(other)] = replace(marked, text="")
+                self.records[key] = replace(other, text=marked.text)
+
+    def other_tries(self, key: str) -> list[Record]:
+        """The predictions for this question that are not the marked one."""
+        return [r for r in self.others if r.key == key and r.prediction is not None]
 
     def add_answer(self, key: str, question: str, text: str) -> None:
         """One from a notebook, whose markers may be in any case. It replaces any that was logged."""

@@ -16,6 +16,7 @@ from derail.course.handing_in import require_name
 from derail.course.numbers import ANY_SIZE, Scale
 from derail.course.practice import try_contest
 from derail.course.predictions import Prediction
+from derail.course.slips import shorten_tracebacks
 from derail.course.syllabus import COURSEWORK, find_exercise, find_lab
 from derail.display.markup import View, note, table
 from derail.display.palette import HEALTHY, LOOP, NEUTRAL
@@ -24,6 +25,8 @@ from derail.exercises import CheckResult, Exercise
 from derail.grading.submit import submit_from_notebook
 
 COLOURS = {"right": HEALTHY, "wrong": LOOP, "partly right": LOOP}
+
+shorten_tracebacks()
 
 
 def course_seed() -> int:
@@ -75,6 +78,7 @@ def ready(*needs: str | Prediction) -> bool:
     """Whether these exercises are right and these predictions made. If not, say what is missing.
 
     A string names an exercise, or a variable that another cell makes, such as a prediction.
+    One that is None counts as not made.
     """
     names = _notebook_names()
     missing = [step for need in needs if (step := _missing_step(need, names))]
@@ -84,7 +88,7 @@ def ready(*needs: str | Prediction) -> bool:
 
 
 def _missing_step(need: str | Prediction, names: dict[str, Any]) -> str | None:
-    if isinstance(need, str) and need not in names:
+    if isinstance(need, str) and names.get(need) is None:
         return f"run the cell above that makes {need}"
     if isinstance(need, str) and callable(names[need]) and (exercise := _exercise(need)):
         status = _verdict(exercise, names).status

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 from derail.course.log import Value
-from derail.validation import require_number
 
 ANY_SIZE = (-1e100, 1e100)
 
@@ -34,11 +33,14 @@ class Scale:
         digits = text.removesuffix(self.unit.lower() or "%").strip()
         # In 42,5 the comma is a decimal point. In 1,000 it could be either, so float refuses it.
         digits = re.sub(r",(?=\d\d?$)", ".", digits)
+        if not digits:
+            raise ValueError(f"the prediction is empty: type {self}")
         try:
             number = float(digits)
-            require_number("it", number, self.low, self.high)
         except ValueError:
-            raise ValueError(f"the prediction must be in range: type {self}") from None
+            raise ValueError(f"the prediction must be one number: type {self}") from None
+        if not self.low <= number <= self.high:  # as NaN is not
+            raise ValueError(f"the prediction must be in range: type {self}")
         if self.unit == "%" and 0 < number < 1 and not text.endswith("%"):
             raise ValueError(
                 f"the prediction must be in percent: type {100 * number:g} for {100 * number:g}%, "

@@ -107,6 +107,8 @@ class Prediction:
             display(note(f"Why did it turn out so? Write a sentence in {where}", SKY))
 
     def _choice(self, name: str, value: Value) -> Value:
+        if value is None:
+            raise ValueError(f"{name} is empty: choose one of the answers")
         if value not in self.choices:
             raise ValueError(f"{name} must be one of {', '.join(map(repr, self.choices))}")
         return value

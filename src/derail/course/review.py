@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from derail.course.answers import answers_in
+from derail.course.answers import answers_in, subjects_in
 from derail.course.cells import NotANotebook, read_notebook
 from derail.course.folder import notebooks_in
 from derail.course.log import Log, Record
@@ -19,7 +19,10 @@ def add_answers(log: Log, folder: Path) -> list[str]:
     problems = []
     for path in notebooks_in(folder):
         try:
-            for key, answer in answers_in(read_notebook(path.read_bytes())).items():
+            notebook = read_notebook(path.read_bytes())
+            for key, about in subjects_in(notebook).items():
+                log.turn_to(key, about)
+            for key, answer in answers_in(notebook).items():
                 texts.setdefault(key, []).append(answer.text)
                 log.add_answer(key, answer.question, "\n\n".join(dict.fromkeys(texts[key])))
         except NotANotebook as error:
@@ -39,6 +42,17 @@ def record_row(record: Record) -> dict[str, str]:
         "result": result[record.right] + (", but made after the outcome" if record.late else ""),
         "why": record.text,
     }
+
+
+def in_short(record: Record) -> str:
+    about = f" for “{record.about}”" if record.about else ""
+    late = ", after the outcome" if record.late else ""
+    return f"{shown(record.prediction, record.unit)}{about}{late}"
+
+
+def other_tries(log: Log, key: str) -> list[str]:
+    """An explanation may be of an earlier input. Not so in the project, which is about one model."""
+    return [] if key.startswith("project/") else [in_short(r) for r in log.other_tries(key)]
 
 
 def _parts(log: Log) -> tuple[list[Record], list[Record], list[Bin], str]:

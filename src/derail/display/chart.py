@@ -3,7 +3,7 @@
 import base64
 import io
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from derail.display.markup import table
 from derail.saving import save
 
 STYLE: Any = {
@@ -30,6 +31,7 @@ STYLE: Any = {
     "text.parse_math": False,  # a dollar sign in a token is a dollar sign
     "axes.formatter.use_mathtext": False,
 }
+FIGURES = Markup('<details><summary style="cursor:pointer">The figures</summary>{}</details>')
 DPI, SCREEN_DPI = 130, 90
 PANEL_INCHES = {1: 7.5, 2: 5.0}  # by the number of panels; with more, they share 11.5
 
@@ -41,6 +43,7 @@ class Panel:
     y_label: str
     summary: str  # the data in words
     draw: Callable[[Axes], None]
+    figures: Sequence[Mapping[str, object]] = ()  # the rows of a table of what is drawn
 
 
 class Chart:
@@ -81,7 +84,10 @@ class Chart:
         tag = Markup(
             '<img src="data:image/png;base64,{}" width="{}" alt="{}" style="max-width:100%">'
         )
-        bundle = {"image/png": picture, "text/html": str(tag.format(picture, width, alt))}
+        html = tag.format(picture, width, alt)
+        if tables := Markup().join(table(panel.figures) for panel in self.panels if panel.figures):
+            html += FIGURES.format(tables)
+        bundle = {"image/png": picture, "text/html": str(html)}
         return bundle, {"image/png": {"width": width, "alt": alt}}
 
     def __html__(self) -> Markup:

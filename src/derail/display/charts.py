@@ -39,6 +39,7 @@ def lines(
     `dashed` adds lines to compare with, `levels` horizontal rules and `marks` vertical ones.
     `diagonal` is the line of perfect calibration. `log` is "x", "y" or "xy".
     """
+    series = {name: list(values) for name, values in series.items()}
     data = {name: _bounds(values) for name, values in series.items()}
     guides = {name: _bounds(values)[0] for name, values in (dashed or {}).items()}
     longest = max(bounds.shape[1] for bounds in data.values())
@@ -62,7 +63,16 @@ def lines(
     summary = " ".join(
         f"{name} goes from {y[0]:.3g} to {y[-1]:.3g}." for name, (y, _, _) in data.items()
     )
-    return Chart(Panel(title, x_label, y_label, summary, draw))
+    return Chart(
+        Panel(
+            title,
+            x_label,
+            y_label,
+            summary,
+            draw,
+            _figures(x_label, [f"{x:g}" for x in xs], series),
+        )
+    )
 
 
 def bars(
@@ -77,6 +87,7 @@ def bars(
     y_range: tuple[float, float] | None = None,
 ) -> Chart:
     """One group of bars for each label in `x`, with one bar for each series."""
+    series = {name: list(values) for name, values in series.items()}
     data = {name: _bounds(values) for name, values in series.items()}
     labels, width = [str(label) for label in x], 0.8 / len(data)
 
@@ -96,7 +107,7 @@ def bars(
         + "."
         for name, (y, _, _) in data.items()
     )
-    return Chart(Panel(title, x_label, y_label, summary, draw))
+    return Chart(Panel(title, x_label, y_label, summary, draw, _figures(x_label, labels, series)))
 
 
 def histogram(
@@ -124,6 +135,15 @@ def histogram(
         if values
     )
     return Chart(Panel(title, x_label, y_label, summary, draw))
+
+
+def _figures(x_label: str, labels: list[str], series: Series) -> list[dict[str, object]]:
+    """A row for each point, with its interval, so that a reader can quote it."""
+    rows: list[dict[str, object]] = [{x_label: x} | dict.fromkeys(series, "") for x in labels]
+    for name, values in series.items():
+        for row, value in zip(rows, values, strict=False):
+            row[name] = value if isinstance(value, Estimate) else float(value)
+    return rows if len(rows) <= FEW_POINTS else []
 
 
 def _bounds(values: Iterable[float | Estimate]) -> np.ndarray:

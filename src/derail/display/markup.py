@@ -50,7 +50,9 @@ def table(rows: Iterable[Mapping[str, object]]) -> View:
     cell = Markup('<{0} style="{1}">{2}</{0}>')
     body = Markup().join(
         Markup("<tr>{}</tr>").format(
-            Markup().join(cell.format("td" if number else "th", style, text) for text in line)
+            Markup().join(
+                cell.format("th" if text and not number else "td", style, text) for text in line
+            )
         )
         for number, line in enumerate(grid)
     )

@@ -45,7 +45,7 @@ class Shaded:
 
 def _style(prob: float) -> str:
     """A see-through blue, which suits a light or a dark theme, and a line for who cannot see it."""
-    return f"background:{SKY}{round(prob * 150):02x};border-bottom:{round(4 * prob)}px solid {BLUE}"
+    return f"background:{SKY}{round(prob * 115):02x};border-bottom:{round(4 * prob)}px solid {BLUE}"
 
 
 def token_span(lm: LanguageModel[Any], token: Token) -> Shaded:

@@ -21,20 +21,23 @@ class FaultyCache(KVCache):
     fault: str
     layer: int
     trained_length: int
+    first_seen = 0  # no token looks further back than this place
 
     def advance(self, count: int) -> tuple[Tensor, Tensor | None]:
         positions, mask = super().advance(count)
         if self.fault == "wrong positions":  # as when a prompt's padding is counted
             positions = (positions + SHIFT) % self.trained_length
         if self.fault == "drifting rotation":  # its window rolls, which is no fault
-            seen = torch.arange(max(self.lengths), device=positions.device)
+            self.first_seen = max(min(self.lengths) - count - self.trained_length + 1, 0)
+            seen = torch.arange(self.first_seen, max(self.lengths), device=positions.device)
             distance = positions[:, None, :, None] - seen
             mask = (distance >= 0) & (distance < self.trained_length)
         return positions, mask
 
     def append(self, layer: int, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         lost = self.fault == "corrupt cache" and layer == self.layer
-        return super().append(layer, k, torch.zeros_like(v) if lost else v)
+        keys, values = super().append(layer, k, torch.zeros_like(v) if lost else v)
+        return keys[:, :, self.first_seen :], values[:, :, self.first_seen :]
 
     def previous_keys(self, layer: int, k: Tensor) -> Tensor:
         before = super().previous_keys(layer, k)

@@ -19,7 +19,7 @@ from derail.course.cells import NotANotebook, Notebook, read_notebook
 from derail.course.copies import untouched
 from derail.course.folder import LOG_NAME, course_files, course_folder, lab_path, log_path
 from derail.course.handing_in import get_saved, own_file, require_name, unsaved_work
-from derail.course.numbers import shown
+from derail.course.review import in_short, other_tries
 from derail.course.syllabus import Lab, find_lab
 from derail.display.markup import View, note, stack
 from derail.display.palette import HEALTHY, LOOP, NEUTRAL
@@ -190,9 +190,8 @@ def _contents(lab: Lab, marks: Marks) -> Iterator[str]:
     for question in (*lab.predictions, *lab.written):
         record = marks.record(lab, question)
         if record.prediction is not None:
-            about = f" for “{record.about}”" if record.about else ""
-            late = ", after the outcome" if record.late else ""
-            yield f"{record.key}: you predicted {shown(record.prediction, record.unit)}{about}{late}"
+            yield f"{record.key}: you predicted {in_short(record)}"
+            yield from (f"    and also {text}" for text in other_tries(marks.log, record.key))
         if record.text:
             yield f"{_marker(lab, question)}\n{textwrap.indent(record.text, '    ')}"
 

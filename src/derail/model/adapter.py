@@ -10,6 +10,7 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer, __version__
 
 from derail.model.chat import Message
+from derail.model.cores import share_cores
 from derail.model.language_model import LanguageModel
 from derail.model.padded import CACHE, NoCache, PaddedCache, PaddedRow
 
@@ -70,6 +71,7 @@ class HubModel(LanguageModel[PaddedCache]):
             raise ValueError(f"the chat template of {self.name} refuses this: {error}") from error
 
     def forward(self, ids: Tensor) -> Tensor:
+        share_cores()
         return self.network(ids.to(self.device), use_cache=False).logits.cpu()
 
     def new_cache(self, rows: int, capacity: int) -> PaddedCache:

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from derail.model.cache import KVCache
+from derail.model.cores import share_cores
 from derail.model.linear import Linear, times
 
 ROTATION_BASE = 1000  # the slowest pair that turns is about so many times slower than the fastest
@@ -154,6 +155,7 @@ class Decoder(nn.Module):
 
     def hidden(self, ids: Tensor, cache: KVCache | None = None) -> Tensor:
         """Read (B, T) token ids, after whatever the cache holds. Returns (B, T, D)."""
+        share_cores()  # with any other notebook that is running
         if cache is None:
             positions, mask = torch.arange(ids.size(1), device=ids.device)[None], None  # (1, T)
         else:

@@ -1,5 +1,8 @@
 """Fetching a model's files from the Hugging Face hub, without a long wait when offline."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatch
 from http import HTTPStatus
 from pathlib import Path
 
@@ -10,9 +13,17 @@ from huggingface_hub.errors import (
     LocalEntryNotFoundError,
     RepositoryNotFoundError,
 )
+from huggingface_hub.utils.tqdm import (
+    are_progress_bars_disabled,
+    disable_progress_bars,
+    enable_progress_bars,
+)
+
+from derail.model.large_files import download_to_cache
 
 # Data only: never a model's Python files, and never pickled weights.
-WANTED = ["*.json", "model*.safetensors", "merges.txt", "tokenizer.model", "chat_template.jinja"]
+WEIGHTS = "model*.safetensors"
+WANTED = ["*.json", WEIGHTS, "merges.txt", "tokenizer.model", "chat_template.jinja"]
 PROBE_SECONDS = 4
 
 
@@ -72,6 +83,20 @@ def refusal(hub_id: str, error: HfHubHTTPError) -> Exception:
     )
 
 
+@contextmanager
+def impatient_and_quiet() -> Iterator[None]:
+    """The client would wait for ever for a list of files, and leave its bars in a notebook."""
+    session, was_quiet = get_session(), are_progress_bars_disabled()
+    patience, session.timeout = session.timeout, constants.HF_HUB_DOWNLOAD_TIMEOUT
+    disable_progress_bars()
+    try:
+        yield
+    finally:
+        session.timeout = patience
+        if not was_quiet:
+            enable_progress_bars()
+
+
 def fetch(hub_id: str) -> Path:
     if folder := downloaded(hub_id):
         return folder
@@ -82,12 +107,22 @@ def fetch(hub_id: str) -> Path:
     if not reachable():
         raise offline
     try:
-        model_info(hub_id)  # the download would hide an error here behind a half-filled folder
-        return Path(snapshot_download(hub_id, allow_patterns=WANTED, ignore_patterns="*/*"))
+        # The download would hide an error here behind a half-filled folder.
+        files = model_info(hub_id, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT).siblings or []
+        for file in files:
+            if fnmatch(file.rfilename, WEIGHTS) and "/" not in file.rfilename:
+                download_to_cache(hub_id, file.rfilename)
+        with impatient_and_quiet():
+            return Path(snapshot_download(hub_id, allow_patterns=WANTED, ignore_patterns="*/*"))
     except Exception as error:
         answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
         if isinstance(answer, HfHubHTTPError):
             raise refusal(hub_id, answer) from error
-        if isinstance(error, (OSError, ValueError)) and answer is None:
+        if isinstance(error, (OSError, ValueError)) and not (
+            answer or type(error) is ConnectionError
+        ):
             raise  # such as a full disk, which speaks for itself
-        raise OfflineError(f"the download of {hub_id} broke off: try again ({error})") from error
+        raise OfflineError(
+            f"the download of {hub_id} broke off ({error}). Check your connection and try again: "
+            "it goes on from where it stopped"
+        ) from error

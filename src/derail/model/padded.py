@@ -13,6 +13,8 @@ import torch
 from torch import Tensor, nn
 from transformers.modeling_outputs import CausalLMOutputWithPast
 
+from derail.model.cores import share_cores
+
 # Newer releases of transformers call every model's cache `cache`. Colab has an older one.
 CACHE = "cache" if hasattr(CausalLMOutputWithPast, "cache") else "past_key_values"
 
@@ -44,6 +46,7 @@ class Group:
         positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.size(1) :]
         options = {"attention_mask": mask, "position_ids": positions, "logits_to_keep": 1}
         options = {name: value for name, value in options.items() if takes(self.network, name)}
+        share_cores()
         output = self.network(ids, use_cache=True, **options, **{CACHE: self.memory})
         self.memory = output.get(CACHE)
         if self.memory is None:

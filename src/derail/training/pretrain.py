@@ -106,7 +106,9 @@ def read_checkpoint(path: Path) -> tuple[dict[str, str], dict[str, Tensor]]:
     """What `write_checkpoint` was told, and the tensors for `restore`."""
     try:
         with safe_open(path, "pt") as file:
-            return file.metadata() or {}, {k: file.get_tensor(k) for k in file.keys()}  # noqa: SIM118
+            # Copies, since Windows can neither replace nor delete a file that a tensor still maps.
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            return file.metadata() or {}, tensors
     except SafetensorError:
         raise ValueError(f"the checkpoint {path} is damaged: {START_AGAIN}") from None
 

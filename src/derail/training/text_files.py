@@ -32,6 +32,7 @@ LONGEST_PARAGRAPH = 1200  # characters: a longer one is cut, so that a huge line
 LONG_LINE = re.compile(r"^.{200,}", re.MULTILINE)  # nobody wraps so wide: it is a paragraph
 WRAPPED_LINE = 45  # characters: a shorter line was ended on purpose, as in verse or a list
 FULL_LINE = 0.8  # of the longest: a wrapped line is so long, with the word that did not fit
+MESSAGE = re.compile(r".{0,25}\d:\d\d|(\w+ ){0,2}\w+: ")  # it opens with its time, or its speaker
 CODE_SIGNS = re.compile(r"[={}<>|\t]|\w[(\[]")
 
 SECTION = 2_000  # characters of neighbouring paragraphs, which are held out together
@@ -106,7 +107,10 @@ def _unwrap(piece: str) -> str:
         len(line) >= WRAPPED_LINE and len(line) + len(following.lstrip().partition(" ")[0]) >= full
         for line, following in pairwise(lines)
     )
-    is_log = not any(line.lstrip()[:1].isalpha() for line in lines)  # each opens with its time
+    messages = sum(bool(MESSAGE.match(line)) for line in lines)  # one may run over several lines
+    is_log = messages > max(len(lines) / 2, 1) or not any(
+        line.lstrip()[:1].isalpha() for line in lines
+    )
     return _spaced(piece) if is_wrapped and not (is_log or CODE_SIGNS.search(piece)) else piece
 
 

@@ -27,10 +27,6 @@ export function showDistribution(token, sampler, names) {
     const button = row("button", names[id], model[id], final[id]);
     button.dataset.id = String(id);
     button.setAttribute("aria-current", String(id === token.id));
-    button.setAttribute(
-      "aria-label",
-      `${names[id].replaceAll("␣", " ").trim() || "space"}: model ${percent(model[id])}, sampler ${percent(final[id])}`,
-    );
     return button;
   });
   const restModel = sum(rest.map((id) => model[id]));
@@ -67,8 +63,8 @@ function row(tag, name, model, final) {
     "rival",
     element("span", "name", name),
     bars,
-    element("span", "", percent(model)),
-    element("span", "", final ? percent(final) : "cut"),
+    element("span", "", element("span", "unseen", "model "), percent(model)),
+    element("span", "", element("span", "unseen", "sampler "), final ? percent(final) : "cut"),
   );
 }
 

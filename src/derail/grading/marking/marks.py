@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from derail.challenges.tasks import Task
-from derail.course.answers import answers_in
+from derail.course.answers import answers_in, subjects_in
 from derail.course.cells import Notebook
 from derail.course.folder import LOG_NAME
 from derail.course.log import Log, Record, parse_logs
@@ -146,6 +146,8 @@ def _mark_best(
     marks.flags.extend(f"{name} calls the checker's reference" for name in found[best].borrowed)
     for work in (best, *reversed(attempts)):
         _add_predictions(marks.log, work.notebook)
+    for key, about in subjects_in(best.notebook).items():
+        marks.log.turn_to(key, about)
     return best
 
 
@@ -155,7 +157,7 @@ def _add_predictions(log: Log, notebook: Notebook) -> None:
         logged = log.records.setdefault(key, shown)
         if logged.prediction is None:
             log.records[key] = replace(shown, question=logged.question, text=logged.text)
-        elif logged.outcome is None:
+        elif logged.outcome is None and shown.about in ("", logged.about):
             logged.outcome, logged.said_right = shown.outcome, shown.said_right
             logged.ran |= shown.ran
 

@@ -2,10 +2,10 @@
 
 import re
 
+from derail.course.answers import ASKS, subjects_in
 from derail.course.cells import Notebook
 from derail.course.log import Record
 
-ASKS = re.compile(r"""(\w+) = predict\(\s*["']([^"']+)["']""")
 REVEALS = re.compile(r"(\w+)\.reveal\(")
 # As `Prediction` words its receipt and its result.
 PREDICTED = r"You predicted: (?P<value>.*) \((?P<sure>\d+)% sure(?P<late>, after [\w ]+)?\)\."
@@ -38,6 +38,9 @@ def shown_predictions(notebook: Notebook) -> dict[str, Record]:
         if texts and not stopped and not any(text.startswith("Measured: ") for text in texts):
             for key in revealed:
                 found.setdefault(key, Record(key)).ran = True
+    for key, about in subjects_in(notebook).items():
+        if key in found:
+            found[key].about = about
     return found
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from derail.course.log import Record
-from derail.course.review import record_row
+from derail.course.log import Log, Record
+from derail.course.review import other_tries, record_row
 from derail.course.syllabus import COURSEWORK, Lab
 from derail.grading.collecting.owners import REPORTS_MARKER, file_name
 from derail.grading.marking.graded import (
@@ -127,7 +127,10 @@ def _result(
                 verdict += f"\nOn the leaderboard you are {handle(lab, marks.student)}."
             result.exercises.append(automatic(name, e.points, marks.points(e), verdict))
         for q in lab.predictions:
-            points, text = marks.prediction_points(lab, q), _in_lines(marks.record(lab, q))
+            points, text = (
+                marks.prediction_points(lab, q),
+                _in_lines(marks.record(lab, q), marks.log),
+            )
             result.predictions.append(automatic(lab.key(q), lab.worth(q), points, text))
         for q, guide in asked[lab.number].items():
             part = Part(lab.key(q), tidy(lab.worth(q)), None, marks.record(lab, q).text.strip())
@@ -136,9 +139,10 @@ def _result(
     return result
 
 
-def _in_lines(record: Record) -> str:
+def _in_lines(record: Record, log: Log) -> str:
     """A prediction, its outcome and its explanation."""
-    return "\n".join(f"{name}: {text}" for name, text in record_row(record).items() if text)
+    row = record_row(record) | {"also predicted": "; ".join(other_tries(log, record.key))}
+    return "\n".join(f"{name}: {text}" for name, text in row.items() if text)
 
 
 def _remarks(marks: Marks) -> dict[str, object]:

@@ -82,6 +82,7 @@ def readable() -> list[Path]:
 
 def confine(scratch: Path) -> None:
     """Call it before any thread starts: a thread that is already running stays free."""
+    assert sys.platform == "linux"
     import pyseccomp as seccomp
     from landlock import FSAccess, Ruleset
 
