@@ -76,7 +76,9 @@ def select(page: Page, text: str) -> Locator:
         await notebook.scrollToItem(index, 'start')
     }"""
     page.evaluate(script, text)
-    return page.locator(".jp-Notebook:visible .jp-Cell.jp-mod-active")
+    return page.locator(
+        ".jp-NotebookPanel:not([style*=hidden]) .jp-Notebook:visible .jp-Cell.jp-mod-active"
+    )
 
 
 def run(page: Page, text: str, *, edit: tuple[str, str] | None = None) -> Locator:

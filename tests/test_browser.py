@@ -49,9 +49,10 @@ def wait_until_saved(path, text):
 def type_answer(page, key, text):
     cell = select(page, f"({key})")
     cell.get_by_role("emphasis").last.dblclick()
-    cell.get_by_role("textbox").click()
-    page.keyboard.press("ControlOrMeta+End")
+    expect(cell.get_by_role("textbox")).to_be_focused()
+    expect(cell.locator(".cm-selectionBackground").first).to_be_visible()
     page.keyboard.type(text)
+    expect(cell.locator(".cm-line").last).to_have_text(text)  # in place of the line that asked
 
 
 def test_the_gallery_out_of_order_and_through_a_restart(course, monkeypatch):
@@ -64,6 +65,26 @@ def test_the_gallery_out_of_order_and_through_a_restart(course, monkeypatch):
         make_false_claims(page)
         play(page)
         assert page.get_by_text("Jupyter news").count() == 0
+
+
+def test_a_form_beside_another_notebook_and_after_a_restart(course):
+    with running_lab(course) as address, opened(address) as page:
+        do(page, "docmanager:open", path="labs/00_gallery.ipynb")
+        page.wait_for_function("jupyterapp.shell.currentWidget.context.path.startsWith('labs')")
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.ready")
+        run(page, "import torch")
+        cell = run(page, "my_prompt = ")
+        cell.get_by_label("in a longer loop").check()
+        cell.get_by_role("button", name="Commit").click()
+        expect(cell).to_contain_text("Committed.")
+        page.keyboard.press("Shift+Enter")
+        expect(cell).to_contain_text("loop_guess.reveal")  # the next cell is the active one
+
+        warning = run(page, '"lab00/gibberish"').get_by_text("The kernel has restarted")
+        expect(warning).to_be_attached()
+        expect(warning).to_be_hidden()
+        restart(page)
+        expect(warning).to_be_visible()
 
 
 def test_the_gallerys_button_shows_the_chat_models_answer(course, hub_folder):

@@ -143,3 +143,10 @@ def test_facts_are_read_as_excel_saves_them(tmp_path):
 def test_a_bad_table_of_facts_names_the_row(tmp_path, table, message):
     with pytest.raises(ValueError, match=message):
         read_facts(saved(tmp_path, table))
+
+
+@pytest.mark.parametrize("stamp", ["Jan 3, 2025, 10:23 - A: ", "Member A: "])
+def test_long_messages_keep_their_lines_whatever_opens_them(stamp):
+    lines = [stamp + PROSE[:length].strip() for length in (120, 125, 130)]
+    chat = "\n".join([*lines, PROSE[:130].strip()])  # the last message has a second line
+    assert paragraphs(chat) == [chat]

@@ -4,18 +4,20 @@ from pathlib import Path
 from typing import Any
 
 # For JUPYTER_CONFIG_PATH, which `derail start` sets and a JupyterHub can: no news prompt, saving as
-# one types (a user's own settings override both), and saving without widgets.
+# one types (a user's own settings override both), saving without widgets, and a caret after a
+# double-click.
 CONFIG = Path(__file__).with_name("jupyter_config")
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
-_NOTEBOOK = ".jp-NotebookPanel:not(.lm-mod-hidden)"
-SAVE = f"""
-document.querySelectorAll('{_NOTEBOOK} [data-command="docmanager:save"]').forEach(b => b.click())
+SAVE = """
+document.querySelectorAll('.jp-NotebookPanel [data-command="docmanager:save"]').forEach(b => b.click())
 """
 # A control that disappears takes the keyboard's focus with it, and Shift+Enter then does nothing.
-FOCUS_CELL = f"""
+# Each open notebook has an active cell, and only one that is in view can take the focus.
+FOCUS_CELL = """
 if (!document.activeElement.closest('.cm-editor'))
-    document.querySelector('{_NOTEBOOK} .jp-Cell.jp-mod-active')?.focus({{preventScroll: true}})
+    for (const cell of document.querySelectorAll('.jp-Cell.jp-mod-active'))
+        cell.focus({preventScroll: true})
 """
 
 

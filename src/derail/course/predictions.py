@@ -14,7 +14,7 @@ from derail.course import jupyterlab
 from derail.course.folder import log_path
 from derail.course.log import Record, Value, append, read_log
 from derail.course.numbers import ANY_SIZE, Scale, shown
-from derail.display.controls import STYLE, row, slider
+from derail.display.controls import STYLE, row, slider, while_alive
 from derail.display.markup import View, note
 from derail.display.palette import HEALTHY, LOOP, NEUTRAL, SKY
 from derail.validation import require_number
@@ -80,7 +80,7 @@ class Prediction:
             # Enter commits, so "how sure" comes before the number.
             controls = [self.sure, row(self.answer, widgets.Label(self.scale.unit), self.button)]
         display(note("\n".join(lines), SKY))
-        form = self._receipt() if self.committed else Form([*controls, self.status])
+        form = self._receipt() if self.committed else Form(while_alive(*controls, self.status))
         self._output = display(form, display_id=True)
 
     def commit(self, value: Value, sure: float) -> None:

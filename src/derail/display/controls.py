@@ -11,6 +11,12 @@ from derail.display.palette import LOOP
 
 STYLE = {"description_width": "8em"}
 
+GONE = (
+    "<style>.derail-gone {display: none} .jupyter-widgets-disconnected .derail-gone {display: block}"
+    f'</style><b class="derail-gone" style="border-left:4px solid {LOOP};padding:0 10px">'
+    "The kernel has restarted, so these controls do nothing. Run the cells again, from the top.</b>"
+)
+
 
 def slider(
     label: str, value: float, low: float, high: float, step: float = 1, *, live: bool = False
@@ -44,6 +50,11 @@ def choice(label: str, options: Sequence[object], value: object = None) -> Any:
     )
 
 
+def while_alive(*children: Any) -> list[Any]:
+    """A box's children, after a line that JupyterLab shows once their kernel has gone."""
+    return [widgets.HTML(GONE, layout={"margin": "0"}), *children]
+
+
 def row(*children: Any) -> Any:
     return widgets.HBox(children, layout={"flex_flow": "row wrap"})
 
@@ -53,7 +64,7 @@ class Explorer(widgets.VBox):  # type: ignore[misc]
         self.draw, self.controls = draw, controls
         # A mistake in `draw` itself should fail the cell, so the first call is not guarded.
         self.picture = widgets.HTML(self.render())
-        super().__init__([row(*controls.values()), self.picture])
+        super().__init__(while_alive(row(*controls.values()), self.picture))
         for control in controls.values():
             control.observe(self.redraw, "value")
 
@@ -84,7 +95,7 @@ class OnRequest(widgets.VBox):  # type: ignore[misc]
             description=label, button_style="primary", layout={"width": "auto"}
         )
         self.picture = widgets.HTML()
-        super().__init__([row(*controls.values()), row(self.button), self.picture])
+        super().__init__(while_alive(row(*controls.values()), row(self.button), self.picture))
         self.button.on_click(self.run)
 
     def __repr__(self) -> str:

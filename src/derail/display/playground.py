@@ -14,7 +14,7 @@ from derail.decoding.generation import TokenStream, stream
 from derail.decoding.request import prompt_ids
 from derail.decoding.results import FinishReason, Generation, Token
 from derail.decoding.sampler import Sampler
-from derail.display.controls import STYLE, row, slider, text_box
+from derail.display.controls import STYLE, row, slider, text_box, while_alive
 from derail.display.distribution import distribution
 from derail.display.inside import Inside
 from derail.display.markup import note
@@ -80,7 +80,7 @@ class Playground(widgets.VBox):  # type: ignore[misc]
         self.inside = Inside(lm, self._settle)
         self.text = widgets.HTML(layout={"flex": "1 0 auto"})
         super().__init__(
-            [
+            while_alive(
                 *([self.question] if self.chats else []),
                 self.prompt,
                 row(self.temperature, self.top_p),
@@ -93,7 +93,7 @@ class Playground(widgets.VBox):  # type: ignore[misc]
                 row(widgets.Label("Or pick the next token:"), *self.picks),
                 self.picture,
                 self.more,
-            ]
+            )
         )
         self._typed = prompt
         self._picked: list[Shaded] = []
