@@ -108,7 +108,7 @@ def predict_in_the_gallery(page, course):
     for typed, advice in (("500%", "from 0 to 100%"), ("0.6", "type 60 for 60%")):
         cell.get_by_placeholder("a number").fill(typed)
         page.keyboard.press("Enter")
-        expect(cell.locator(".widget-html")).to_contain_text(advice)
+        expect(cell.locator(".widget-html").last).to_contain_text(advice)
     cell.get_by_placeholder("a number").fill("55")
     page.keyboard.press("Enter")
     expect(cell).to_contain_text("Committed. You predicted: 55%")

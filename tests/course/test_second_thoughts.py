@@ -24,6 +24,7 @@ def handed_in(folder, name, key, tried, shown):
     asked = f"Predict. Q?\nFor: {shown}\nGive a number from 0 to 100%. Within 5 counts as right."
     output = new_output("display_data", {"text/plain": asked})
     cells = [
+        new_code_cell("def find_cycle(ids): ..." if key.startswith("lab00") else ""),
         new_code_cell(f'guess = predict("{key}", "Q?")', outputs=[output]),
         new_markdown_cell(f"**Your explanation ({key}):**\n\nIt copies."),
     ]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from fnmatch import fnmatch
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import constants, get_session, model_info, snapshot_download
 from huggingface_hub.errors import (
@@ -87,12 +88,17 @@ def refusal(hub_id: str, error: HfHubHTTPError) -> Exception:
 def impatient_and_quiet() -> Iterator[None]:
     """The client would wait for ever for a list of files, and leave its bars in a notebook."""
     session, was_quiet = get_session(), are_progress_bars_disabled()
-    patience, session.timeout = session.timeout, constants.HF_HUB_DOWNLOAD_TIMEOUT
+
+    def limit(request: Any) -> None:
+        waits = request.extensions["timeout"]
+        waits |= dict.fromkeys(waits, constants.HF_HUB_DOWNLOAD_TIMEOUT)
+
+    session.event_hooks["request"].append(limit)
     disable_progress_bars()
     try:
         yield
     finally:
-        session.timeout = patience
+        session.event_hooks["request"].remove(limit)
         if not was_quiet:
             enable_progress_bars()
 
