@@ -31,8 +31,10 @@ POLL_SECONDS = 0.1
 WAITING_LIMITS, BUSIEST_MACHINE = 4, 20
 
 # All that a kernel sees of the grader's environment: how to find Python, its packages and libraries.
-PASSED_ON = ("PATH", "PYTHONHOME", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "WINDIR")
-PASSED_ON += ("KMP_AFFINITY",)  # where the cores cannot be told apart, torch does not load without it
+PASSED_ON = (
+    *("PATH", "PYTHONHOME", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "WINDIR"),
+    "KMP_AFFINITY",  # some systems cannot load torch without it
+)
 ENVIRONMENT = {
     "PYTHONUSERBASE": site.getuserbase(),
     "LANG": "C.UTF-8",
