@@ -82,7 +82,8 @@ def readable() -> list[Path]:
 
 def confine(scratch: Path) -> None:
     """Call it before any thread starts: a thread that is already running stays free."""
-    assert sys.platform == "linux"
+    if sys.platform != "linux":
+        raise OSError("only Linux can confine a process")
     import pyseccomp as seccomp
     from landlock import FSAccess, Ruleset
 
