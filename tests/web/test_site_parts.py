@@ -70,6 +70,7 @@ def test_a_folder_that_derail_did_not_make_is_left_alone(checkout):
 def test_text_stays_text_and_a_failed_build_keeps_the_last_site(checkout, tmp_path, monkeypatch):
     monkeypatch.setattr("web.navigation.TRACKS", {"A track": [Lesson("00_a")]})
     (checkout / "docs/project.md").write_text("# The project\n")
+    (checkout / "docs/troubleshooting.md").write_text("# Troubleshooting\n")
     text = "<b>$1</b> or *$2*"
     cells = [
         new_markdown_cell("# A lesson"),
