@@ -154,7 +154,7 @@ def make_false_claims(page):
 
 
 def play(page):
-    select(page, "show.Playground")
+    shown = select(page, "show.Playground").locator(".jp-OutputArea").first
     picture = page.locator(".derail-distribution")
     drag(page, "Top-p", 1.1)
     drag(page, "Temperature", 1.1)
@@ -168,11 +168,11 @@ def play(page):
     expect(page.get_by_label("Prompt")).to_have_value("The President said that")
 
     page.get_by_role("button", name="Generate").click()
-    expect(page.get_by_text("A loop.")).to_be_visible()
-    page.get_by_text("Look inside a loop").click()
+    expect(shown.get_by_text("A loop.")).to_be_visible()
+    shown.get_by_text("Look inside a loop").click()
     page.get_by_role("button", name="Switch off the induction heads").click()
-    expect(page.get_by_text("The loop is broken")).to_be_visible()
-    page.get_by_text("Look inside a loop").click()
+    expect(shown.get_by_text("The loop is broken")).to_be_visible()
+    shown.get_by_text("Look inside a loop").click()
 
     markup = "<img src=x onerror=alert(1)> <b>$1 and $2</b>" + " go on" * 8
     text = page.locator(".widget-html", has_text="<img src=x")

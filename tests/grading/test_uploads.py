@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import zipfile
 
 import pytest
@@ -85,6 +86,7 @@ def test_unused_files_share_one_short_note_and_the_courses_own_need_none(tmp_pat
     assert len(note) < 500
 
 
+@pytest.mark.skipif(os.name == "nt", reason="making a link takes a privilege there")
 def test_a_link_is_named_and_never_followed(tmp_path):
     for student in "ab":
         (tmp_path / student).mkdir()

@@ -1,5 +1,6 @@
 """The site's rules, on a small checkout of its own."""
 
+import shutil
 import subprocess
 
 import nbformat
@@ -102,6 +103,7 @@ def test_text_stays_text_and_a_failed_build_keeps_the_last_site(checkout, tmp_pa
         ("", None),
     ],
 )
+@pytest.mark.skipif(not shutil.which("git"), reason="no git on PATH")
 def test_the_repositorys_link_holds_no_password_or_local_path(tmp_path, remote, page):
     for command in (["init", "--quiet"], ["config", "remote.origin.url", remote]):
         subprocess.run(["git", *command], cwd=tmp_path, check=True)
