@@ -175,7 +175,7 @@ def play(page):
     shown.get_by_text("Look inside a loop").click()
 
     markup = "<img src=x onerror=alert(1)> <b>$1 and $2</b>" + " go on" * 8
-    text = page.locator(".widget-html", has_text="<img src=x")
+    text = page.locator(".widget-html", has_text="<img src=x").first
     page.get_by_label("Prompt").fill(markup)
     drag(page, "Max tokens", 1.1)
     page.get_by_role("button", name="Generate").click()
