@@ -22,6 +22,5 @@ echo "The longest installed path has $((longest + 3)) characters, and Windows al
 
 rm -rf "$clone/course"
 windows "$venv/Scripts/python.exe" scripts/student_journey.py course
-export PYTEST_XDIST_AUTO_NUM_WORKERS=0 # under Wine, pytest's workers can hang
 windows "$scratch/python/python.exe" start.py test --quick
 echo "== windows: ok"

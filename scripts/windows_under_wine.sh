@@ -28,5 +28,5 @@ if [ ! -e "$scratch/ready" ]; then
 fi
 export WINEDLLOVERRIDES='winedbg.exe=d;ucrtbase=n,b'
 
-# Under Wine, Python cannot use a terminal or a plain file as its standard streams.
-windows() { wine "$@" </dev/null 2>&1 | cat; }
+# Under Wine, Python cannot use a terminal or a plain file as its standard streams. A crash can hang.
+windows() { timeout 15m wine "$@" </dev/null 2>&1 | cat; }
