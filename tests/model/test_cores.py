@@ -51,6 +51,6 @@ def test_a_users_own_number_stays(machine, monkeypatch, how):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_work_goes_to_other_processes_only_with_cores_to_spare(monkeypatch, threads):
     monkeypatch.setattr(cores, "sharing", lambda: SimpleNamespace(most=threads, is_ours=True))
-    done = cores.side_by_side(lambda n: (n * n, os.getpid()), range(5), "Squaring")
-    assert [square for square, _ in done] == [0, 1, 4, 9, 16]
-    assert {pid == os.getpid() for _, pid in done} == {threads == 1}
+    done = cores.side_by_side(lambda n: (n * n, os.getpid()), {"c": 3, "a": 1, "b": 2}, "Squaring")
+    assert [(name, square) for name, (square, _) in done.items()] == [("c", 9), ("a", 1), ("b", 4)]
+    assert {pid == os.getpid() for _, pid in done.values()} == {threads == 1}

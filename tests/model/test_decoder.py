@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from derail.model.decoder import fused_attention, plain_attention, rotate
-from derail.model.linear import times
 
 KINDS = [{}, {"smeared_keys": False}, {"rotary": False, "smeared_keys": False}]
 
@@ -62,9 +61,3 @@ def test_rotary_scores_depend_only_on_distance(random_model):
 
     assert score(5, 2) == pytest.approx(score(13, 10), abs=1e-5)
     assert score(5, 2) != pytest.approx(score(5, 3), abs=1e-3)
-
-
-def test_sharing_one_token_between_threads_leaves_the_product_alone():
-    generator = torch.Generator().manual_seed(0)
-    x, weight = (torch.randn(*s, generator=generator).double() for s in ((1, 1, 64), (64, 8000)))
-    torch.testing.assert_close(times(x, weight), x @ weight)

@@ -6,15 +6,23 @@ from typing import Any
 
 import torch
 from jinja2 import TemplateError
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import AutoModelForCausalLM, AutoTokenizer, __version__
 
+from derail.model import onednn
 from derail.model.chat import Message
 from derail.model.cores import share_cores
 from derail.model.language_model import LanguageModel
 from derail.model.padded import CACHE, NoCache, PaddedCache, PaddedRow
 
 UPGRADE = f"transformers {__version__} may be too old: run `pip install --upgrade transformers`"
+
+
+class QuickerLinear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        if onednn.suits(x, self.weight.T):
+            return onednn.product(x, self.weight.T, self.bias)
+        return super().forward(x)
 
 
 class HubModel(LanguageModel[PaddedCache]):
@@ -40,6 +48,9 @@ class HubModel(LanguageModel[PaddedCache]):
         network, report = loaded
         if report["missing_keys"]:  # transformers would fill them with noise
             raise ValueError(f"{name} is damaged: it lacks {min(report['missing_keys'])}")
+        for module in network.modules():
+            if type(module) is nn.Linear:
+                module.__class__ = QuickerLinear
         # A chat model's config often names the end of a text, and its tokenizer the end of a turn.
         ends = network.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id]

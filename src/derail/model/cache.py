@@ -69,9 +69,11 @@ class KVCache:
             self.keys, self.values, self.last_key = (store[:, list(rows)] for store in stores)
         # Copying is slow, so copy only the filled part of the rows that move.
         elif targets := [target for target, row in enumerate(rows) if target != row]:
-            sources = [rows[target] for target in targets]
+            sources = torch.tensor([rows[target] for target in targets], device=self.keys.device)
             for layer in (*self.keys, *self.values, *self.last_key):
-                layer[targets, :, :seen] = layer[sources, :, :seen]
+                filled = layer[:, :, :seen]
+                for target, moved in zip(targets, filled.index_select(0, sources), strict=True):
+                    filled[target] = moved
 
     def add_rows(self, count: int) -> None:
         """Take back into use rows that `select` gave up. Each needs a `replace` before it is read."""

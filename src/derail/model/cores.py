@@ -8,7 +8,7 @@ wait is fixed once torch is imported, but their number can change at any time.
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ import torch
 
 from derail.progress import progress
 
+K = TypeVar("K")
 T = TypeVar("T")
 R = TypeVar("R")
 SETTINGS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OMP_WAIT_POLICY")  # with these, a user decides
@@ -74,17 +75,16 @@ def share_cores() -> None:
         sharing().adjust()
 
 
-def side_by_side(function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
-    """`[function(item) for item in items]`, in several processes if there are cores to spare.
+def side_by_side(function: Callable[[T], R], items: Mapping[K, T], label: str) -> dict[K, R]:
+    """`{name: function(item) for name, item in items.items()}`, on several cores if there are any.
 
     A tiny model keeps only one core busy, since Python takes most of its time.
     """
     from joblib import Parallel, cpu_count, delayed, parallel_config
 
-    items = list(items)
     cores = min(sharing().most if sharing().is_ours else torch.get_num_threads(), cpu_count())
     on_cpu = os.environ.get("DERAIL_DEVICE", "cpu") == "cpu"
     jobs = min(len(items), cores + 1) if cores > 1 and on_cpu else 1  # three share two cores evenly
     with parallel_config("loky", inner_max_num_threads=1):
-        results = Parallel(jobs, return_as="generator")(delayed(function)(item) for item in items)
-    return list(progress(results, label, len(items)))
+        results = Parallel(jobs, return_as="generator")(map(delayed(function), items.values()))
+    return dict(zip(items, progress(results, label, len(items)), strict=True))

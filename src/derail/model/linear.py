@@ -4,16 +4,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from derail.model import onednn
+
 WORTH_SHARING = 500_000  # weights: under this, starting the threads costs more than they save
 SLICES = 8  # enough for a laptop's cores
 
 
-def times(x: Tensor, weight: Tensor) -> Tensor:
-    """x @ weight."""
-    one_token = x.numel() == x.size(-1)
-    if one_token and weight.numel() > WORTH_SHARING and len(weight) % SLICES == 0:
-        return shared_between_threads(x, weight)
-    return x @ weight
+def times(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """x @ weight + bias, in whichever way is quickest for their sizes."""
+    if x.numel() == x.size(-1):  # one token
+        share = weight.numel() > WORTH_SHARING and len(weight) % SLICES == 0
+        y = shared_between_threads(x, weight) if share else x @ weight
+        return y if bias is None else y + bias
+    if onednn.suits(x, weight):
+        return onednn.product(x, weight, bias)
+    return F.linear(x, weight.T, bias)
 
 
 def shared_between_threads(x: Tensor, weight: Tensor) -> Tensor:
@@ -32,6 +37,4 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.numel() == x.size(-1):  # one token
-            return times(x, self.weight) + self.bias
-        return F.linear(x, self.weight.T, self.bias)  # adds the bias in the same pass
+        return times(x, self.weight, self.bias)

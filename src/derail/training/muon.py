@@ -9,6 +9,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from derail.model.linear import times
+
 
 def orthogonalise(matrix: Tensor) -> Tensor:
     """Push every singular value towards 1, by five Newton-Schulz steps."""
@@ -16,8 +18,8 @@ def orthogonalise(matrix: Tensor) -> Tensor:
         return orthogonalise(matrix.T).T
     x = matrix / (matrix.norm() + 1e-7)
     for _ in range(5):
-        gram = x @ x.T
-        x = 3.4445 * x + (-4.7750 * gram + 2.0315 * gram @ gram) @ x
+        gram = times(x, x.T)
+        x = 3.4445 * x + times(-4.7750 * gram + 2.0315 * times(gram, gram), x)
     return x
 
 
