@@ -21,12 +21,13 @@ if [ ! -e "$scratch/ready" ]; then
   x86_64-w64-mingw32-as /dev/null -o "$scratch/empty.o"
   x86_64-w64-mingw32-ld --shared -e 0 "$scratch/empty.o" "$scratch/random.def" \
     -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
-  # NumPy needs Microsoft's own C library, which comes with that Python.
-  cp "$scratch/python/ucrtbase.dll" "$WINEPREFIX/drive_c/windows/system32/"
+  # Microsoft's own C and C++ libraries come with that Python. NumPy needs the first. With Wine's
+  # version of the second, memory is corrupted whenever torch raises an error in a parallel loop.
+  cp "$scratch"/python/{ucrtbase,msvcp140*,vcruntime140*}.dll "$WINEPREFIX/drive_c/windows/system32/"
   wineserver --wait
   touch "$scratch/ready"
 fi
-export WINEDLLOVERRIDES='winedbg.exe=d;ucrtbase=n,b'
+export WINEDLLOVERRIDES='winedbg.exe=d;ucrtbase,msvcp140,vcruntime140,vcruntime140_1=n,b'
 
 # Under Wine, Python cannot use a terminal or a plain file as its standard streams. A crash can hang.
 windows() { timeout 15m wine "$@" </dev/null 2>&1 | cat; }
