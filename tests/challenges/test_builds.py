@@ -7,6 +7,7 @@ from derail.challenges.calling import in_this_process
 from derail.course.syllabus import CHALLENGES, find_exercise
 
 SLOW = pytest.mark.slow
+KL = "before.exp() * (before - now)"
 
 
 def failing(name, right, slip):
@@ -44,6 +45,10 @@ def failing(name, right, slip):
         pytest.param("cache_gap", "return max(", "return 0 * max(", [1], marks=SLOW),
         pytest.param("prompt_limit", " if high < len(text) else None", "", [2], marks=SLOW),
         pytest.param("ditto_tune", " * (1 - step / steps)", "", [0], marks=SLOW),
+        pytest.param("ditto_tune", KL, "now.exp() * (now - before)", [2], marks=SLOW),
+        pytest.param("ditto_tune", KL, "-before.exp() * now.log_softmax(2)", [], marks=SLOW),
+        pytest.param("ditto_tune", "+ divergence", "+ 2 * divergence", [2], marks=SLOW),
+        pytest.param("ditto_tune", "decay=0.5", "decay=0.4", [2], marks=SLOW),
     ],
 )
 def test_a_slip_loses_its_own_property(name, right, slip, lost):

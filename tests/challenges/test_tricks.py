@@ -5,12 +5,12 @@ import torch
 
 from benchmarks.challenges import function_in
 from derail.challenges import challenge_clinic as clinic
-from derail.challenges import challenge_cure as cure
 from derail.challenges import challenge_guessing as guessing
 from derail.challenges import challenge_sampler as sampler
 from derail.challenges.calling import in_this_process
 from derail.challenges.services import bundled
 from derail.challenges.tasks import PRACTICE
+from derail.challenges.workshop import Tuner, Workshop
 from derail.course.practice import contest_of
 from derail.course.syllabus import CHALLENGES, find_lab
 
@@ -92,17 +92,17 @@ def test_wrecking_the_model_so_that_it_never_repeats():
 )
 def test_the_tuner_keeps_its_budgets(misuse, cause):
     with pytest.raises(ValueError, match=cause):
-        misuse(cure.Tuner(cure.Workshop(steps=2).remote()), [[5, 6, 7, 8]])
+        misuse(Tuner(Workshop(steps=2).remote()), [[5, 6, 7, 8]])
 
 
 def test_the_tuners_gradient_is_that_of_plain_backpropagation():
-    workshop, rows = cure.Workshop(), torch.tensor([[5, 6, 7, 8]])
+    workshop, rows = Workshop(), torch.tensor([[5, 6, 7, 8]])
     expected = torch.autograd.grad(
         workshop.model.forward(rows).log_softmax(2)[0, 2, 8],
         list(workshop.model.network.blocks.parameters()),
     )
     workshop.descent.step = lambda _: None  # which would clear the gradient
-    tuner = cure.Tuner(workshop.remote())
+    tuner = Tuner(workshop.remote())
     tuner.step(tuner.read(rows)[0][0, 2, 8], 0)
     torch.testing.assert_close(
         [w.grad for w in workshop.model.network.blocks.parameters()], list(expected)

@@ -1,10 +1,5 @@
-"""The cure challenge: tune the loops out of a model, in few steps and for a limited loss.
+"""The cure challenge: tune the loops out of a model, in few steps and for a limited loss."""
 
-The model and its optimiser stay with the marker. A student's loss is made from log probabilities,
-so only its gradient with respect to those has to be sent.
-"""
-
-import base64
 import math
 import random
 from collections.abc import Callable, Iterator
@@ -17,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from derail.challenges.calling import Entrant, Failed, Remote, Service, in_this_process
-from derail.challenges.services import Allowance, bundled, continued, generator_from, require_rows
+from derail.challenges.calling import Entrant, Failed, Remote, in_this_process
+from derail.challenges.services import bundled, continued, generator_from
 from derail.challenges.tasks import (
     Build,
     Contest,
@@ -30,103 +25,17 @@ from derail.challenges.tasks import (
     rng_for,
     scored_or_failed,
 )
+from derail.challenges.workshop import Tuner, Workshop
 from derail.data.almanac import Fact, almanac
 from derail.data.text import held_out
 from derail.experiments.facts import quiz
 from derail.experiments.repeats import repeat_curve, short_sentences
 from derail.experiments.text_statistics import ngrams, seq_rep
 from derail.model.native import NativeModel
-from derail.training.on_policy import Descent
 from derail.training.tuning import blend
-from derail.validation import require_number
 
-STEPS, TOKENS_A_STEP, WRITES = 48, 640, 8  # the budgets
-MOST_ROWS, LONGEST_ROW = 32, 128
 PROMPTS, OPENING, LENGTH = 160, 8, 96  # in the test
 LOSS_LIMIT = 0.15  # nats a token, which is about 5%
-
-
-class Workshop(Service):
-    """The model that is being tuned."""
-
-    offered = ("write", "read", "step", "budget")
-
-    def __init__(self, steps: int = STEPS) -> None:
-        self.model = bundled().copy("tuned")
-        self.descent, self.generator = Descent(self.model), torch.Generator().manual_seed(0)
-        self.steps, self.writes = Allowance(steps, "steps"), Allowance(WRITES, "writes")
-        self.tokens, self.pending = Allowance(TOKENS_A_STEP, "tokens for one step"), list[Tensor]()
-        self.rates: list[float] = []
-        self.rows: list[list[int]] = []
-
-    @property
-    def budget(self) -> dict[str, float]:
-        return {"steps": self.steps.left, "writes": self.writes.left, "tokens": self.tokens.left}
-
-    def write(self, prompts: list[list[int]], length: int, temperature: float) -> list[list[int]]:
-        require_rows("prompts", prompts, self.model.vocab_size, LONGEST_ROW - 1, MOST_ROWS)
-        require_number("length", length, 1, LONGEST_ROW - max(map(len, prompts)), whole=True)
-        require_number("temperature", temperature, 0, 10)
-        self.writes.spend(1)
-        written = continued(self.model, prompts, length, temperature, self.generator)
-        return [prompt + text for prompt, text in zip(prompts, written, strict=True)]
-
-    @torch.enable_grad()
-    def read(self, rows: list[list[int]]) -> tuple[Tensor, Tensor]:
-        require_rows("rows", rows, self.model.vocab_size, LONGEST_ROW, MOST_ROWS)
-        if len({len(row) for row in rows}) > 1:
-            raise ValueError("the rows of one `read` must all have the same length")
-        self.steps.spend(0 if self.steps.left else 1)  # with no step left, nothing can be learned
-        self.tokens.spend(len(rows) * len(rows[0]))
-        ids = torch.tensor(rows)
-        self.pending.append(self.model.forward(ids).log_softmax(dim=2))
-        self.rows += rows
-        return self.pending[-1].detach(), bundled().forward(ids).log_softmax(dim=2)
-
-    def step(self, gradients: list[str], rate: float) -> None:
-        require_number("rate", rate, 0, 0.1)
-        flat = [torch.tensor(np.frombuffer(base64.b64decode(g), np.float32)) for g in gradients]
-        if not all(gradient.isfinite().all() for gradient in flat):
-            raise ValueError("the gradient is NaN or infinite: keep every logarithm finite")
-        shaped = [gradient.view_as(read) for gradient, read in zip(flat, self.pending, strict=True)]
-        self.steps.spend(1)
-        torch.autograd.backward(self.pending, shaped)
-        self.descent.step(rate)
-        self.rates.append(rate)
-        self.pending, self.tokens.left = [], TOKENS_A_STEP
-
-
-class Tuner:
-    """On the student's side: a `Workshop`, with ordinary tensors that have gradients."""
-
-    def __init__(self, workshop: Remote) -> None:
-        self._workshop, self._read = workshop, list[Tensor]()
-
-    @property
-    def budget(self) -> dict[str, float]:
-        return dict(self._workshop.budget)
-
-    def write(self, prompts: Any, length: int, temperature: float = 0) -> Tensor:
-        """Each prompt, with so many more tokens from the model as it now is."""
-        if len({len(prompt) for prompt in prompts}) > 1:
-            raise ValueError("the prompts of one `write` must all have the same length")
-        return torch.tensor(self._workshop.write(prompts, length, temperature))
-
-    def read(self, rows: Any) -> tuple[Tensor, Tensor]:
-        """Log probabilities of the token after each place, now and before tuning: (B, T, V)."""
-        now, before = self._workshop.read(rows)
-        self._read.append(now.requires_grad_())
-        return now, before
-
-    def step(self, loss: Tensor, rate: float) -> None:
-        """Lower a loss that was made from what has been read since the last step."""
-        if not (self._read and isinstance(loss, Tensor) and loss.requires_grad and loss.dim() == 0):
-            raise ValueError("the loss must be a tensor of one number, made from what `read` gave")
-        gradients = torch.autograd.grad(loss, self._read, materialize_grads=True)
-        self._workshop.step(
-            [base64.b64encode(g.numpy().tobytes()).decode() for g in gradients], rate
-        )
-        self._read = []
 
 
 def _with_tuner(function: Callable[..., object], workshop: Remote, *arguments: object) -> None:
@@ -220,6 +129,40 @@ def _rows(work: Entrant, rng: random.Random) -> None:
     expected += human_rows()[:6].tolist()
     lacking = [row for row in expected if row not in workshop.rows]
     require(not lacking, f"It never read {brief(bundled().decode(lacking[0] if lacking else []))}.")
+
+
+def _last_step(workshop: Workshop, row: list[int]) -> tuple[Tensor, Tensor]:
+    """What the last step read for this row, and its loss's gradient for that: (T, V) each."""
+    latest = zip(workshop.rows[::-1], workshop.last_step[::-1], strict=False)
+    found = [pair for ids, pair in latest if ids == row]  # a row may be read twice
+    require(bool(found), "Its last step did not read the rows that it should.")
+    return found[0][0], torch.stack([gradient for _, gradient in found]).sum(dim=0)
+
+
+def _pull_alike(now: Tensor, *gradients: Tensor) -> bool:
+    """Equal losses may have different gradients for log probabilities, but not for the logits."""
+    theirs, right = (g - now.exp() * g.sum(dim=1, keepdim=True) for g in gradients)
+    return bool((theirs - right).norm() <= 0.01 * right.norm())
+
+
+def _loss(work: Entrant, rng: random.Random) -> None:
+    """A step's loss is your `ditto_loss` with a decay of 0.5, plus the divergence as it is given."""
+    workshop, sentences = _tune(work, rng, 2)  # at the first step, nothing has diverged yet
+    row = [bundled().eos_id, *5 * sentences[1]]
+    now, gradient = _last_step(workshop, row)
+    scored, right = (range(len(row) - 1), row[1:]), torch.zeros_like(now)
+    _, each = _ditto(work, [now[scored].exp().tolist()], len(sentences[1]), 0.5)
+    is_usable = len(each) == len(row) - 1 and all(is_close(x, 0, 1e9) for x in each)
+    require(is_usable, "Your `ditto_loss` has no finite gradient for the copies.")
+    right[scored] = torch.tensor(each, dtype=now.dtype)
+    require(_pull_alike(now, gradient, right), "Check the copies' tokens, period and decay.")
+    human = human_rows()[2:4]
+    for row in human.tolist():
+        right = -bundled().logits(row).softmax(dim=1) / human.numel()
+        require(
+            _pull_alike(*_last_step(workshop, row), right),
+            "Is the divergence a mean over all the places, weighted by the untuned model?",
+        )
 
 
 def _works(work: Entrant, rng: random.Random) -> None:
@@ -360,7 +303,7 @@ TOLERANCES = {"untuned_logprob": 0.02, "copying": 0.08, "facts": 4, "repeats": 0
 RUNGS = {"default": 20, "baseline": 46, "strong": 55}
 TASKS = (
     Build("ditto_loss", 12, (_one_token, _whole_rows, _aim_is_fixed)),
-    Build("ditto_tune", 16, (_schedule, _rows, _works)),
+    Build("ditto_tune", 16, (_schedule, _rows, _loss, _works)),
     OwnCase("cure_figures", 12, TOLERANCES, _figures),
     Contest("cure", 30, "percent of 4-grams that are new", RUNGS, _play),
 )
