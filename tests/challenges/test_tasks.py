@@ -13,6 +13,7 @@ from derail.challenges.tasks import (
     Scored,
     require,
     rng_for,
+    score_of,
     scored_or_failed,
 )
 
@@ -133,3 +134,8 @@ def test_a_spent_budget_costs_only_its_own_case():
 )
 def test_a_service_answers_only_what_it_offers(request_):
     assert list(Meter().answer(request_)) == ["error"]
+
+
+def test_an_interval_goes_below_zero_only_if_a_score_does():
+    assert score_of([Scored(score, "") for score in (0, 0, 0, 100)]).low == 0
+    assert score_of([Scored(score, "") for score in (-300, 0, 0, 100)]).low < -50

@@ -27,7 +27,7 @@ def test_the_product_and_its_gradients(monkeypatch, quick, rows, loss):
     monkeypatch.setattr(onednn, "AVAILABLE", quick)
     x, weight, bias = given = random_tensors((*rows, 64), (64, 8000), (8000,))
     ours, exact = times(x, weight, bias), x.double() @ weight.double() + bias.double()
-    assert ("WithGradients" in ours.grad_fn.name()) == (quick and rows != (1, 1))
+    assert onednn.suits(x, weight) == (quick and rows != (1, 1))
     assert_near(ours, exact)
     for pair in zip(*(torch.autograd.grad(loss(y), given) for y in (ours, exact)), strict=True):
         assert_near(*pair)
@@ -51,3 +51,17 @@ def test_other_number_formats_are_left_to_torch(monkeypatch):
     assert times(x.double(), weight.double()).dtype == torch.float64
     with torch.autocast("cpu", torch.bfloat16):
         assert times(x, weight).dtype == torch.bfloat16
+
+
+def test_onednn_meets_few_shapes_as_it_keeps_memory_for_each(monkeypatch):
+    met = []
+
+    def multiply(rows, weight, bias):
+        met.append(len(rows))
+        return rows @ weight
+
+    monkeypatch.setattr(onednn, "_multiply", multiply)
+    for count in range(1, 1025):
+        assert onednn.product(torch.ones(count, 1), torch.ones(1, 1)).shape == (count, 1)
+        assert met[-1] < 1.25 * count
+    assert len(set(met)) == 8 + 4 * 7  # 1 to 8, and four in each doubling after that

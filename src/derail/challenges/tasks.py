@@ -184,8 +184,10 @@ class Contest:
 
 
 def score_of(outcomes: Sequence[Scored]) -> Estimate:
-    score = mean((outcome.score for outcome in outcomes), share=False)
-    return Estimate(score.value, score.low, min(score.high, 100), score.count, decimals=1)
+    scores = [outcome.score for outcome in outcomes]
+    score = mean(scores, share=False)
+    low = max(score.low, 0) if min(scores) >= 0 else score.low  # only an exam takes marks away
+    return Estimate(score.value, low, min(score.high, 100), score.count, decimals=1)
 
 
 Task = Build | OwnCase | Contest

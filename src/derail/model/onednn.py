@@ -4,10 +4,12 @@ torch gives float32 products to another library, MKL, which leaves the widest in
 processor unused. oneDNN uses them, and takes half the time. The results differ only by rounding.
 """
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 # Without AVX-512 it is no faster. The operation is the one that torch's own compiler calls.
 AVAILABLE = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(
@@ -30,26 +32,42 @@ def suits(x: Tensor, weight: Tensor) -> bool:
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """x @ weight + bias."""
+    rows = x.reshape(-1, len(weight))
+    count = len(rows)
+    if spare := usual_size(count) - count:
+        rows = F.pad(rows, (0, 0, 0, spare))
+    return _multiply(rows, weight, bias)[:count].view(*x.shape[:-1], -1)
+
+
+def usual_size(rows: int) -> int:
+    """The next of 1 to 8, 10, 12, 14, 16, 20, 24 and so on.
+
+    oneDNN writes and keeps a program for every shape that it meets, at half a megabyte each.
+    """
+    step = 2 ** max(rows.bit_length() - 3, 0)
+    return math.ceil(rows / step) * step
+
+
+def _multiply(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if torch.is_grad_enabled():
-        return WithGradients.apply(x, weight, bias)
-    return torch.ops.mkldnn._linear_pointwise(x, weight.T, bias, "none", [], "")
+        return WithGradients.apply(rows, weight, bias)
+    return torch.ops.mkldnn._linear_pointwise(rows, weight.T, bias, "none", [], "")
 
 
 class WithGradients(torch.autograd.Function):
     """torch knows no gradient for that operation, so here it is: two more products, and a sum."""
 
     @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        context.save_for_backward(x, weight)
-        return product(x, weight, bias)  # gradients are off in here
+    def forward(context: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(rows, weight)
+        return _multiply(rows, weight, bias)  # gradients are off in here
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight = context.saved_tensors
-        for_x, for_weight, for_bias = context.needs_input_grad
-        rows = gradient.reshape(-1, weight.size(1)).contiguous()  # (tokens, out)
+        rows, weight = context.saved_tensors
+        for_rows, for_weight, for_bias = context.needs_input_grad
         return (
-            product(rows, weight.T).view_as(x) if for_x else None,
-            product(x.reshape(len(rows), -1).T, rows) if for_weight else None,
-            rows.sum(dim=0) if for_bias else None,
+            _multiply(gradient, weight.T) if for_rows else None,
+            _multiply(rows.T, gradient.contiguous()) if for_weight else None,
+            gradient.sum(dim=0) if for_bias else None,
         )
