@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Try what is committed with a real Windows Python, under Wine. It takes about half an hour.
+# Try what is committed with a real Windows Python, under Wine. It takes about twenty minutes.
 #   scripts/try_windows.sh [FOLDER]    a folder that is named is kept, so a second run is quicker
 # Wine is not Windows: it allows long paths, and lets a mapped file be deleted.
 set -euo pipefail
