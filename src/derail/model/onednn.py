@@ -11,9 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# Without AVX-512 it is no faster. The operation is the one that torch's own compiler calls.
-AVAILABLE = torch.backends.cpu.get_cpu_capability() == "AVX512" and hasattr(
-    torch.ops.mkldnn, "_linear_pointwise"
+PROCESSOR = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch does not say
+AVAILABLE = bool(
+    "AMD" in PROCESSOR.get("cpu_name", "")
+    and PROCESSOR.get("avx512_f")  # without these instructions, oneDNN is no faster
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")  # which torch's own compiler calls
 )
 FEWEST_WEIGHTS = 30_000
 FEWEST_MULTIPLICATIONS = 1_000_000  # under either, the call costs more than it saves
