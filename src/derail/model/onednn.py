@@ -11,7 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-PROCESSOR = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch does not say
+PROCESSOR: dict[str, Any] = getattr(
+    torch.cpu, "get_capabilities", dict
+)()  # empty in an older torch
 AVAILABLE = bool(
     "AMD" in PROCESSOR.get("cpu_name", "")
     and PROCESSOR.get("avx512_f")  # without these instructions, oneDNN is no faster
