@@ -11,9 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-PROCESSOR: dict[str, Any] = getattr(
-    torch.cpu, "get_capabilities", dict
-)()  # empty in an older torch
+# An older torch does not describe the processor.
+PROCESSOR: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
 AVAILABLE = bool(
     "AMD" in PROCESSOR.get("cpu_name", "")
     and PROCESSOR.get("avx512_f")  # without these instructions, oneDNN is no faster
