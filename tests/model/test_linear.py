@@ -33,6 +33,11 @@ def test_the_product_and_its_gradients(monkeypatch, quick, rows, loss):
         assert_near(*pair)
 
 
+def test_sharing_one_token_between_threads_leaves_the_product_alone():
+    x, weight = (tensor.double() for tensor in random_tensors((1, 1, 64), (64, 8000)))
+    torch.testing.assert_close(times(x, weight), x @ weight)
+
+
 @needs_onednn
 def test_matrices_that_are_views_of_others(monkeypatch):
     monkeypatch.setattr(onednn, "AVAILABLE", True)

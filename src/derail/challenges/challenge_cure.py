@@ -133,8 +133,7 @@ def _rows(work: Entrant, rng: random.Random) -> None:
 
 def _last_step(workshop: Workshop, row: list[int]) -> tuple[Tensor, Tensor]:
     """What the last step read for this row, and its loss's gradient for that: (T, V) each."""
-    latest = zip(workshop.rows[::-1], workshop.last_step[::-1], strict=False)
-    found = [pair for ids, pair in latest if ids == row]  # a row may be read twice
+    found = [(now, g) for ids, now, g in workshop.last_step if ids == row]  # it may be read twice
     require(bool(found), "Its last step did not read the rows that it should.")
     return found[0][0], torch.stack([gradient for _, gradient in found]).sum(dim=0)
 

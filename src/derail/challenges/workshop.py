@@ -32,7 +32,7 @@ class Workshop(Service):
         self.tokens, self.pending = Allowance(TOKENS_A_STEP, "tokens for one step"), list[Tensor]()
         self.rates: list[float] = []
         self.rows: list[list[int]] = []
-        self.last_step: list[tuple[Tensor, Tensor]] = []  # each row's `now`, and its gradient
+        self.last_step: list[tuple[list[int], Tensor, Tensor]] = []  # row, `now` and gradient
 
     @property
     def budget(self) -> dict[str, float]:
@@ -68,11 +68,9 @@ class Workshop(Service):
         torch.autograd.backward(self.pending, shaped)
         self.descent.step(rate)
         self.rates.append(rate)
-        self.last_step = [
-            pair
-            for read, gradient in zip(self.pending, shaped, strict=True)
-            for pair in zip(read.detach(), gradient, strict=True)
-        ]
+        nows = [now for read in self.pending for now in read.detach()]
+        row_gradients = [gradient for read in shaped for gradient in read]
+        self.last_step = list(zip(self.rows[-len(nows) :], nows, row_gradients, strict=False))
         self.pending, self.tokens.left = [], TOKENS_A_STEP
 
 
